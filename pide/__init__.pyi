@@ -5,7 +5,7 @@ from .errors import InputError as InputError, SolveError as SolveError
 from .files.calls import bootstrap as bootstrap, fit as fit, run as run
 from .files.model_file import load as load
 from .files.model_writer import save as save
-from .files.monitor_file import Monitor as Monitor
+from .files.monitor import Monitor as Monitor
 from .levy import (
     Density as Density,
     Exponential as Exponential,

@@ -10,7 +10,7 @@ from typing import Any
 
 from pide.cli.output import to_json
 from pide.errors import InputError, SolveError, about
-from pide.files.monitor_file import Monitor
+from pide.files.monitor import Monitor
 from pide.files.stream import Feed
 from pide.files.table import Spelling
 from pide.sequential.model import Model
@@ -41,6 +41,7 @@ def watch(
     else:
         monitor = Monitor(model, restart=restart, sensor=sensor, gaps=gaps)
     feed = Feed(monitor, Rows(start, end, skip, gaps), column, Spelling(**spelling))
+    feed.growing = state is not None
     monitor.rule.prepare(solve=restart)  # a model that cannot be solved should fail now
     printer = _JsonList() if as_json else _Lines()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

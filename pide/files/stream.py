@@ -4,104 +4,72 @@ import select
 from collections.abc import Iterator, Sequence
 from io import BufferedIOBase
 
-import numpy as np
-import pandas as pd
-
 from pide.errors import InputError
 from pide.files.columns import Wanted
 from pide.files.data_file import open_table, wanted_columns
+from pide.files.intake import Intake
 from pide.files.layout import SAMPLE_LINES
+from pide.files.monitor import Monitor
 from pide.files.table import Spelling, Table
-from pide.sequential import times as timing
 from pide.sequential.monitoring.decisions import Decisions
-from pide.sequential.monitoring.monitor import Monitor
-from pide.sequential.observations import Rows, lead_in
+from pide.sequential.observations import Rows
 
 BATCH_BYTES = 2**22
 MAX_LINE_BYTES = 2**20
 
 
 class Feed:
-    """Hands a ``monitor`` the chosen ``rows`` of a stream. It passes over times seen before."""
+    """Hands a ``monitor`` the chosen ``rows`` of a stream.
+
+    If the stream is ``growing``, a last line with no end may be half written, and is ``held_back``.
+    """
 
     def __init__(
         self, monitor: Monitor, rows: Rows, column: str | Sequence[str], spelling: Spelling
     ) -> None:
         names = [sensor.name for sensor in monitor.model.sensors]
-        self.monitor, self.rows, self.spelling = monitor, rows, spelling
+        self.intake, self.spelling = Intake(monitor, rows), spelling
         [self.wanted] = wanted_columns(names, 1, column)
-        self._resumed_at = monitor.state.last_time
-        self._count, self._over = monitor.state.rows, False
-        self._earlier: pd.DataFrame | None = None  # the last row before the period starts
+        self.growing, self.held_back = False, b""
 
     def follow(self, source: BufferedIOBase) -> Iterator[Decisions]:
         """The tests that end in each batch of lines, as soon as those have come."""
-        batches = _whole_lines(source)
+        batches = self._whole_lines(source)
         table, data = _find_table(batches, self.wanted, self.spelling)
         line = table.layout.skipped + 1
-        while data and not self._done:
+        while data and not self.intake.done:
             yield from self._take(table, data, line)
             line += len(data.splitlines()) if b"\r" in data else data.count(b"\n")
-            data = b"" if self._done else next(batches, b"")
-
-    @property
-    def _done(self) -> bool:
-        return self._over or self.monitor.finished
+            data = b"" if self.intake.done else next(batches, b"")
 
     def _take(self, table: Table, data: bytes, line: int) -> Iterator[Decisions]:
         """The lines before a faulty one count, and those after the last decision do not."""
         try:
-            decisions = self._update(table.read(data, line))
+            decisions = self.intake.take(table.read(data, line))
         except (InputError, UnicodeDecodeError):
             if len(lines := data.splitlines(keepends=True)) == 1:
                 raise
             half = len(lines) // 2
             yield from self._take(table, b"".join(lines[:half]), line)
-            if not self._done:
+            if not self.intake.done:
                 yield from self._take(table, b"".join(lines[half:]), line + half)
         else:
             yield decisions
 
-    def _update(self, frame: pd.DataFrame) -> Decisions:
-        count, rows, monitor = self._count + len(frame), self.rows, self.monitor
-        if isinstance(frame.index, pd.RangeIndex):
-            frame = frame.set_axis(np.arange(self._count, count) + 1)
-        if not len(frame):
-            return monitor.update([])
-        if self._resumed_at is not None:
-            seen = timing.until(frame.index, self._resumed_at)
-            frame = frame[~np.logical_and.accumulate(seen)]
-        fresh = len(frame) > 0
-        for time in rows.skip:
-            frame = frame.copy()
-            frame[timing.between(frame.index, time, time, "skip")] = np.nan
-        started = timing.between(frame.index, rows.start, None, "from")
-        started = np.logical_or.accumulate(started) | (monitor.state.last_time is not None)
-        early, frame = frame[~started].dropna(), frame[started]
-        earlier = early.tail(1) if len(early) else self._earlier
-        within = np.logical_and.accumulate(timing.between(frame.index, None, rows.end, "to"))
-        frame = frame[within]
-        if len(frame) and earlier is not None:
-            frame = pd.concat([earlier, frame]) if lead_in(monitor.rule.kinds) else frame
-            earlier = None
-        decisions = monitor.update(frame.to_numpy(), frame.index)
-        self._count, self._earlier, self._over = count, earlier, not within.all()
-        self._resumed_at = None if fresh else self._resumed_at
-        return decisions
-
-
-def _whole_lines(source: BufferedIOBase) -> Iterator[bytes]:
-    rest = b""
-    while data := _available(source):
-        data = rest + data
-        # A last \r may be half of a line's end.
-        end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        if len(rest := data[end:]) > MAX_LINE_BYTES:
-            raise InputError(f"a line is past the limit of {MAX_LINE_BYTES // 2**20} MB")
-        if end:
-            yield data[:end]
-    if rest:
-        yield rest
+    def _whole_lines(self, source: BufferedIOBase) -> Iterator[bytes]:
+        rest = b""
+        while data := _available(source):
+            data = rest + data
+            # A last \r may be half of a line's end.
+            end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+            if len(rest := data[end:]) > MAX_LINE_BYTES:
+                raise InputError(f"a line is past the limit of {MAX_LINE_BYTES // 2**20} MB")
+            if end:
+                yield data[:end]
+        if self.growing and not rest.endswith(b"\r"):
+            self.held_back = rest
+        elif rest:
+            yield rest
 
 
 def _available(source: BufferedIOBase) -> bytes:
