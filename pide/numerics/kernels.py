@@ -1,11 +1,11 @@
 """Compiled loops over Legendre series, and how pide compiles its loops."""
 
 import numpy as np
-from numba import njit
 
 from pide.numerics import Array
+from pide.numerics.compiling import compiler
 
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+compiled = compiler(error_model="numpy", fastmath={"contract", "reassoc"})
 
 
 @compiled

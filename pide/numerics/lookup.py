@@ -6,10 +6,11 @@ import numpy as np
 from numba import njit
 
 from pide.numerics import Array
+from pide.numerics.compiling import compiler
 
 # For loops that allocate nothing. They run on several threads, and count no references to the
 # tables that they pass around, which would cost more than the look-ups.
-threaded = njit(cache=True, error_model="numpy", nogil=True, _nrt=False)
+threaded = compiler(error_model="numpy", nogil=True, _nrt=False)
 inlined = njit(error_model="numpy", inline="always", _nrt=False)
 
 _SHARES = (1 - np.cos(np.pi * (np.arange(6) + 0.5) / 6)) / 2
