@@ -5,14 +5,20 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from pathlib import Path
+
+from pide.terminal import visible
 
 
-class InputError(ValueError):
+class _Shown(Exception):
+    def __str__(self) -> str:
+        return visible(super().__str__())
+
+
+class InputError(_Shown, ValueError):
     """The model, the data or an option is wrong. The command exits with status 2."""
 
 
-class SolveError(RuntimeError):
+class SolveError(_Shown, RuntimeError):
     """The input is valid, but the answer did not reach its tolerance. Exit status 1."""
 
 
@@ -38,11 +44,6 @@ def require_known(words: Iterable[str], valid: Collection[str], kind: str = "key
             nearest = get_close_matches(word.lower(), valid, 1, 0)
             hint = "".join(f"; did you mean {other!r}?" for other in nearest)
             raise InputError(f"unknown {kind} {word!r}{hint}")
-
-
-def require_folder_of(path: str | Path) -> None:
-    if not Path(path).parent.is_dir():
-        raise InputError(f"{path}: there is no such folder")
 
 
 def require_count(name: str, value: object, least: int, most: float = math.inf) -> None:

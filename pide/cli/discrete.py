@@ -11,6 +11,7 @@ import pide
 from pide.cli.options import option
 from pide.cli.output import Json, Plot, report
 from pide.errors import InputError
+from pide.terminal import visible
 
 app = typer.Typer()
 gibbs = typer.Typer(help="Tests between two sources of symbols.", no_args_is_help=True)
@@ -82,7 +83,7 @@ def classify(
         )
         if not (tsv or bed):
             return result
-        sys.stderr.writelines(f"pide: {note}\n" for note in result.notes)
+        sys.stderr.writelines(f"pide: {visible(note)}\n" for note in result.notes)
         return _Lines(result.tsv() if tsv else result.bed(), result.plot)
 
     report(compute, as_json, plot)

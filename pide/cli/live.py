@@ -16,6 +16,7 @@ from pide.files.table import Spelling
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Gaps, Rows
+from pide.terminal import visible
 
 
 def watch(
@@ -68,7 +69,7 @@ class _Lines:
 
     def add(self, decisions: Decisions) -> None:
         line = "{at}   decision {decision} ({label}) after {steps} steps from {start}"
-        print("\n".join(map(line.format_map, decisions.records())), flush=True)
+        print("\n".join(visible(line.format_map(row)) for row in decisions.records()), flush=True)
         self.started = True
 
     def close(self, rest: dict[str, Any]) -> None:

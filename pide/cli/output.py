@@ -11,8 +11,10 @@ from typing import Annotated, Any
 import typer
 
 import pide
+from pide import writing
 from pide.cli.options import option
-from pide.errors import InputError, SolveError, require_folder_of
+from pide.errors import InputError, SolveError
+from pide.terminal import visible
 
 # Where MPICH, Open MPI and Slurm's PMIx give a process its rank.
 _RANK_VARIABLES = ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK")
@@ -45,9 +47,7 @@ def require_writable(outputs: Sequence[Path | None], inputs: Sequence[Path] = ()
     """Refuse, before any work, a file that cannot be made or that would replace one in use."""
     taken = [path.resolve() for path in inputs]
     for path in filter(None, outputs):
-        if path.is_dir():
-            raise InputError(f"{path}: that is a folder")
-        require_folder_of(path)
+        writing.require_writable(path)
         if path.resolve() in taken:
             raise InputError(f"{path}: this command already uses that file; choose another name")
         taken.append(path.resolve())
@@ -66,7 +66,7 @@ def report(
         require_writable([plot, page])
         result = compute()
         if speaks():
-            print(to_json(result.as_dict()) if as_json else result)
+            print(to_json(result.as_dict()) if as_json else visible(result, layout=True))
             if plot:
                 result.plot(plot)
             if page:

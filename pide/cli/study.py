@@ -9,6 +9,7 @@ import typer
 import pide
 from pide.cli.options import option
 from pide.cli.output import Json, report, short_errors, speaks
+from pide.terminal import visible
 
 app = typer.Typer(help="Run a sweep: here, under mpiexec, or on Slurm.", no_args_is_help=True)
 
@@ -25,7 +26,7 @@ def _summarise(compute: Callable[[], Any], folder: Path, as_json: bool) -> None:
         summary = Progress.of(compute()["status"])
     report(lambda: summary, as_json, None)
     if speaks() and not as_json:
-        print(f"\nThe table is in {folder / 'results.csv'}")
+        print("\nThe table is in", visible(folder / "results.csv"))
     if summary.failed or summary.missing:
         raise typer.Exit(1)
 
@@ -116,7 +117,8 @@ def latex(
 ) -> None:
     """Print the table for LaTeX."""
     with short_errors():
-        print(pide.study.latex(folder, columns=column or (), digits=digits), end="")
+        text = pide.study.latex(folder, columns=column or (), digits=digits)
+    print(visible(text, layout=True), end="")
 
 
 @app.command(hidden=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pide.errors import InputError
+from pide.spreadsheet import heading
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Wanted:
 
 
 def _goes_by(name: str, cells: Sequence[str]) -> bool:
-    return folded(name) in {folded(text) for text in (*cells, " ".join(cells))}
+    spellings = folded(name), folded(heading(name))
+    return any(folded(text) in spellings for text in (*cells, " ".join(cells)))
 
 
 def folded(text: str) -> str:

@@ -10,9 +10,9 @@ import tomli_w
 
 from pide.errors import InputError
 from pide.files.model_file import VERSION
-from pide.files.text import write_text
 from pide.levy import LAWS, JumpLaw
 from pide.sequential.model import Model, require_model
+from pide.writing import write_text
 
 
 def save(model: Model, path: str | Path, comments: Sequence[str] = ()) -> None:

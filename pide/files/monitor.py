@@ -10,11 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 from pide.errors import InputError, about
 from pide.files.model_file import MAX_BYTES, from_document
 from pide.files.model_writer import to_document
-from pide.files.text import read_text, write_text
+from pide.files.text import read_text
 from pide.sequential.model import Model
 from pide.sequential.monitoring import monitor
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Gaps
+from pide.writing import write_text
 
 FORMAT, VERSION = "pide monitor", 1
 

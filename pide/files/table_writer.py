@@ -8,15 +8,15 @@ import pyarrow.csv
 
 from pide.errors import InputError
 from pide.files import workbook
-from pide.files.text import replacing
-from pide.spreadsheet import inert
+from pide.spreadsheet import heading
+from pide.writing import replacing
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """A name that ends in .gz is compressed, and one with .tsv gets tabs."""
     if Path(path).suffix.lower() in workbook.SUFFIXES:
         raise InputError(f"{path}: pide writes CSV, so choose a name that ends in .csv")
-    names = list(map(inert, frame.columns))
+    names = list(map(heading, frame.columns))
     columns = [pa.array(column) for _, column in frame.items()]
     options = pyarrow.csv.WriteOptions(delimiter="\t" if ".tsv" in Path(path).suffixes else ",")
     with replacing(path) as draft, pa.output_stream(draft) as file:

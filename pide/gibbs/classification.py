@@ -22,6 +22,7 @@ from pide.numerics import Array
 from pide.sequential.result import Result, table
 from pide.solver.problem import TIE
 from pide.spreadsheet import inert
+from pide.terminal import visible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -102,7 +103,7 @@ class Classification(Result):
         """Lines of tab-separated values, with a header."""
         yield "\t".join(COLUMNS) + "\n"
         for name, start, end, llr, decision in self._rows():
-            name = inert(name, also='"')  # cells are not quoted here
+            name = inert(visible(name), also='"')  # cells are not quoted here
             yield f"{name}\t{start}\t{end}\t{_cell(llr, '.10g')}\t{_cell(decision, 'd')}\n"
 
     def bed(self) -> Iterator[str]:

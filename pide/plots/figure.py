@@ -5,7 +5,9 @@ from pathlib import Path
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from pide.errors import InputError, about, require_folder_of
+from pide.errors import InputError
+from pide.terminal import visible
+from pide.writing import replacing, require_writable
 
 UPPER, LOWER, INK = "#c0392b", "#2471a3", "#222222"
 
@@ -16,19 +18,19 @@ def new_figure(width: float, height: float) -> Figure:
 
 def as_text(text: str) -> str:
     """A user's words, kept from being read as mathematics."""
-    return text.replace("$", r"\$")
+    return visible(text, layout=True).replace("$", r"\$")
 
 
 def check_path(path: str | Path) -> None:
     """Refuse a place where no figure can be saved."""
     if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"{path}: a plot's name must end in a format such as .png, .pdf or .svg")
-    require_folder_of(path)
+    require_writable(path)
 
 
 def finish(figure: Figure, path: str | Path | None) -> Figure:
     if path is not None:
         check_path(path)
-        with about(path):
-            figure.savefig(path, dpi=130)
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=130)
     return figure

@@ -10,12 +10,13 @@ import jinja2
 from matplotlib.figure import Figure
 
 from pide import __version__
-from pide.errors import InputError, about
+from pide.errors import InputError
 from pide.levy import JumpLaw, LevyProcess
 from pide.levy.law import Tilted
 from pide.sequential.evaluate import Evaluation
 from pide.sequential.run import History, Run
 from pide.sequential.times import label
+from pide.writing import write_text
 
 MAX_TESTS = 2000
 
@@ -49,8 +50,7 @@ def report(result: Evaluation | Run, path: str | Path | None = None) -> str:
     environment.filters |= {"figure": lambda value: f"{value:.4g}", "process": _process}
     page = environment.get_template("report.html").render(context)
     if path is not None:
-        with about(path):
-            Path(path).write_text(page, encoding="utf-8")
+        write_text(path, page)
     return page
 
 

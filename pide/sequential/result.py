@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from pide.terminal import visible
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
     """A result prints as a table."""
+
+    def __init_subclass__(cls) -> None:
+        # Every result may quote names from a user's files.
+        if text := vars(cls).get("__repr__"):
+            cls.__repr__ = lambda self: visible(text(self), layout=True)  # type: ignore[method-assign]
 
     def as_dict(self) -> dict[str, Any]:
         """The object that ``--json`` prints."""
@@ -27,7 +34,7 @@ def _plain(value: Any) -> Any:
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Aligned columns: the first to the left, the others to the right."""
     cells = [
-        [f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in [header, *rows]
+        [f"{c:.6g}" if isinstance(c, float) else visible(c) for c in row] for row in [header, *rows]
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(

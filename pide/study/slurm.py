@@ -18,7 +18,6 @@ from typing import Any
 import cloudpickle
 
 from pide.errors import InputError, SolveError, about, require_count, require_known
-from pide.files.text import replacing, write_text
 from pide.sequential.result import Result
 from pide.study import identity, store
 from pide.study.description import SITE_KEYS, Study, load
@@ -27,6 +26,7 @@ from pide.study.store import MISSING, OK, Plan
 from pide.study.summary import Progress
 from pide.study.table import collect
 from pide.study.warm import compile_solver
+from pide.writing import replacing, write_text
 
 SCRIPTS = Path(__file__).with_name("scripts")
 TASKS = 100  # in an array, unless the study says otherwise

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 from pide import __version__
 from pide.errors import InputError, about
-from pide.files.text import write_text
 from pide.study.sweep import Values
 from pide.study.tasks import Row
+from pide.writing import write_text
 
 FORMAT = 1
 OK, MISSING = "ok", "missing"

@@ -9,10 +9,10 @@ import pandas as pd
 
 from pide.errors import require_known
 from pide.files.table_writer import write_table
-from pide.files.text import write_text
 from pide.spreadsheet import inert
 from pide.study import store
 from pide.study.store import MISSING, Outcome, Plan
+from pide.writing import write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

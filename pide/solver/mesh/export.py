@@ -1,5 +1,6 @@
 """Solutions as DOLFINx functions, and as files for ParaView."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,10 +8,11 @@ import numpy as np
 from dolfinx import fem, io, mesh
 from mpi4py import MPI
 
-from pide.errors import InputError, require_folder_of
+from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.mesh.domain import Mesh
+from pide.writing import draft_folder, publish
 
 
 def box_function(lines: list[Array], degree: int, at: Callable[[Array], Array]) -> fem.Function:
@@ -33,10 +35,35 @@ def write(function: fem.Function, path: Path) -> None:
     with together(comm):
         if path.suffix not in (".pvd", ".bp"):
             raise InputError(f"{path}: the name of a file for ParaView must end in .pvd or .bp")
-        require_folder_of(path)
+        folder = draft_folder(path) if comm.rank == 0 else None
+    folder = comm.bcast(folder)
+    try:
+        _write_draft(function, folder / path.name)
+        comm.barrier()
+        with together(comm):
+            if comm.rank == 0:
+                _require_whole(folder, path)
+                publish(folder, path)
+    finally:
+        if comm.rank == 0:
+            shutil.rmtree(folder)
+
+
+def _write_draft(function: fem.Function, path: Path) -> None:
+    """A VTKFile writes once more when it is freed, which is by the time that this returns."""
+    comm = function.function_space.mesh.comm
     if path.suffix == ".bp":
         with io.VTXWriter(comm, path, [function]) as writer:
             writer.write(0.0)
     else:
         with io.VTKFile(comm, path, "w") as file:
             file.write_function(function)
+
+
+def _require_whole(folder: Path, path: Path) -> None:
+    """DOLFINx does not report a VTK file that it could not finish."""
+    for part in folder.iterdir() if path.suffix == ".pvd" else ():
+        with part.open("rb") as file:
+            file.seek(max(part.stat().st_size - 100, 0))
+            if b"</VTKFile>" not in file.read():
+                raise InputError(f"{path}: it could not be written whole; is the disk full?")
