@@ -16,7 +16,7 @@ from pide.files.columns import Wanted
 from pide.files.layout import SAMPLE_LINES, find_layout
 from pide.files.table import Spelling, Table
 from pide.files.text import require_within
-from pide.sequential.observations import as_frame
+from pide.sequential.readings import as_frame
 
 MAX_BYTES = 2_000_000_000
 _PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}

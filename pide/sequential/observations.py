@@ -11,6 +11,7 @@ import pandas as pd
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential import times as timing
+from pide.sequential.readings import Origin, Read, Readings, account, as_readings, joined
 from pide.sequential.times import label
 
 type Gaps = Literal["refuse", "join"]
@@ -51,6 +52,15 @@ class Observations:
     increments: Array
     faults: Faults
     dropped: Array  # for each row of the data that was left out, the row here that follows it
+    origins: list[Origin]
+    before: pd.Index  # the time of the level before the first increment, if one is needed
+
+    def read(self, names: Sequence[str], used: int | None = None, dropped: int = 0) -> Read:
+        """The account of the first ``used`` increments, or of them all."""
+        if used is None:
+            used, dropped = len(self.times), len(self.dropped)
+        first, last = [*self.before, self.times[0]][0], self.times[used - 1]
+        return account(names, self.origins, first, last, used + len(self.before), dropped)
 
     def require_sound(self, names: Sequence[str]) -> None:
         """For work that uses every row."""
@@ -70,7 +80,8 @@ def lead_in(kinds: Sequence[str]) -> int:
 
 def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observations:
     """Join the series on their common times, and take the increments of these rows."""
-    times, levels = joined(data)
+    series = [own for item in data for own in as_readings(item)]
+    times, levels = joined(series)
     if len(levels) != len(kinds):
         raise InputError(
             f"the model has {len(kinds)} sensor(s), but the data have {len(levels)} series"
@@ -93,16 +104,21 @@ def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observatio
             f"the data run from {label(times[0])} to {label(times[-1])}"
         )
     first = int(chosen.argmax())
-    stop = first + int(np.count_nonzero(chosen))
+    stop = len(chosen) - int(chosen[::-1].argmax())
     used = slice(first - back, stop)
     increments, faults = increments_of(kinds, times[used], levels[:, used])
+    flaws = _flaws(series, times[used], levels[:, used], back) if faults else {}
+    faults = {place: flaws.get(place, cause) for place, cause in faults.items()}
     if rows.gaps == "refuse" and (row := _first_gap(times, used)):
         faults |= {(row - first, k): timing.gap_message(times, row) for k in range(len(kinds))}
     following = left_out - np.arange(len(left_out)) - first
     if rows.start is None:
         following = following.clip(0)
     dropped = following[(following >= 0) & ((following < stop - first) | (rows.end is None))]
-    return Observations(times[first:stop], levels[:, first:stop], increments, faults, dropped)
+    origins, before = [own.origin for own in series], times[first - back : first]
+    return Observations(
+        times[first:stop], levels[:, first:stop], increments, faults, dropped, origins, before
+    )
 
 
 def increments_of(kinds: Sequence[str], times: Any, levels: Array) -> tuple[Array, Faults]:
@@ -131,27 +147,15 @@ def increment_of(kind: str, now: float, before: float) -> float:
     return _INCREMENTS[kind](now, before) if sound else math.nan
 
 
-def as_frame(item: Any) -> pd.DataFrame:
-    """Numbers by time. Bare arrays get row numbers from 1."""
-    try:
-        frame = pd.DataFrame(item).astype(float)
-    except (TypeError, ValueError):
-        raise InputError("the data must be numbers, indexed by dates or numbers") from None
-    labelled = isinstance(item, pd.Series | pd.DataFrame)
-    return frame.set_axis(timing.as_times(frame.index) if labelled else frame.index + 1)
-
-
-def joined(data: Sequence[Any]) -> tuple[pd.Index, Array]:
-    """Every time in order, and the values [series, row], NaN where a series has none."""
-    frames = [as_frame(item) for item in data]
-    if len({timing.kind(frame.index) for frame in frames}) > 1:
-        raise InputError("the two series have different kinds of time, so they cannot be joined")
-    for k, frame in enumerate(frames):
-        frames[k] = frame = frame.sort_index()
-        for twice in () if frame.index.is_unique else frame.index[frame.index.duplicated()]:
-            raise InputError(f"the time {label(twice)} appears twice in the data")
-    table = frames[0] if len(frames) == 1 else pd.concat(frames, axis=1, sort=True)
-    return table.index, np.ascontiguousarray(table.to_numpy().T)
+def _flaws(series: Sequence[Readings], times: pd.Index, levels: Array, back: int) -> Faults:
+    """Each sensor's first bad value, in the words of its source."""
+    faults = {}
+    for k in np.flatnonzero(np.isinf(levels).any(axis=1)).tolist():
+        row = int(np.isinf(levels[k]).argmax())
+        if cause := series[k].fault_at(times[row]):
+            file = series[k].origin.file
+            faults[max(row - back, 0), k] = f"{file}: {cause}" if file else cause
+    return faults
 
 
 def _first_gap(times: pd.Index, used: slice) -> int | None:

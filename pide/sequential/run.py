@@ -92,6 +92,7 @@ def run(rule: Rule, data: Sequence[Any], rows: Rows, restart: bool) -> Run:
         replace(sensor, path=path[: sensor.steps])
         for sensor, path in zip(fields["sensors"], latest, strict=True)
     ]
+    fields["read"] = seen.read(rule.model.names, used, state.dropped)
     fields |= {"decisions": decisions, "paths": paths, "observations": seen, "rule": rule}
     if restart:
         return History(**fields, mean_time_between_false_alarms=rule.mean_time_between_false_alarms)

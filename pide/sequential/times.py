@@ -9,6 +9,12 @@ from pide.errors import InputError
 from pide.numerics import Array
 
 GAP_SPACINGS = 10
+HOUR = 3600
+# Where summer time is kept, clocks go back in the small hours of a Sunday in these months.
+_SUNDAY, _AUTUMNS, _SMALL_HOURS = 6, (3, 4, 9, 10, 11), (1, 2, 3)
+# Seconds since 1970, from 1973 to 2103. Counts of shorter units are told apart by their size.
+_EPOCH_SECONDS = 1e8, 4.2e9
+_EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 type Label = str | int | float
 
@@ -59,10 +65,26 @@ def kind(times: pd.Index) -> str:
 
 
 def spacings(times: pd.Index) -> Array:
-    """From each time to the next, in seconds for dates."""
-    if isinstance(times, pd.DatetimeIndex):
-        return np.diff(times.asi8) * (np.timedelta64(1, times.unit) / np.timedelta64(1, "s"))
-    return np.diff(np.asarray(times)).astype(float, copy=False)
+    """From each time to the next, in seconds for dates, and across the end of summer time."""
+    if not isinstance(times, pd.DatetimeIndex):
+        return np.diff(np.asarray(times)).astype(float, copy=False)
+    steps = np.diff(times.asi8) * (np.timedelta64(1, times.unit) / np.timedelta64(1, "s"))
+    if times.tz is None and steps.min(initial=1) <= 0:
+        # An hour's clock goes back from its second half, or strikes the full hour twice.
+        rows = np.flatnonzero((steps == 0) | ((steps > -HOUR) & (steps <= -HOUR / 2)))
+        after = times[rows + 1]
+        night = (after.dayofweek == _SUNDAY) & after.month.isin(_AUTUMNS)
+        night &= after.hour.isin(_SMALL_HOURS) & (after.hour == times[rows].hour)
+        steps[rows[night & ((steps[rows] < 0) | (after == after.floor("h")))]] += HOUR
+    return steps
+
+
+def epoch_unit(least: float, most: float) -> str | None:
+    """The unit in which these numbers are times since 1970, if there is a likely one."""
+    for unit, count in _EPOCH_UNITS.items():
+        if _EPOCH_SECONDS[0] * count <= least and most <= _EPOCH_SECONDS[1] * count:
+            return unit
+    return None
 
 
 def gap_message(times: pd.Index, row: int) -> str:

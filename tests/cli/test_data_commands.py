@@ -31,6 +31,11 @@ def printed(*words, input=None):
     return json.loads(result.stdout)
 
 
+def outcome(*words, input=None):
+    """What does not depend on where the data came from."""
+    return printed(*words, input=input) | {"read": None}
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -83,7 +88,7 @@ def test_names_stay_text_in_pages_and_tables(tmp_path):
 )
 def test_a_stream_gives_what_its_file_does(tmp_path, options):
     text = "Prices, made up\n\n" + (tmp_path / "d.csv").read_text()
-    assert printed("run", OIL, "-", *options, input=text) == printed("run", OIL, "d.csv", *options)
+    assert outcome("run", OIL, "-", *options, input=text) == outcome("run", OIL, "d.csv", *options)
 
 
 @pytest.mark.parametrize("size", [1, 10, 1000])
@@ -103,9 +108,9 @@ def test_a_stream_may_arrive_in_any_pieces(size):
 def test_a_stream_resumes_from_its_state(tmp_path):
     lines = (tmp_path / "d.csv").read_text().splitlines(keepends=True)
     words = "run", OIL, "-", "--restart", "--state", "s.json"
-    first, rest = (printed(*words, input="".join(part)) for part in (lines[:400], lines))
+    first, rest = (outcome(*words, input="".join(part)) for part in (lines[:400], lines))
     rest["decisions"] = first["decisions"] + rest["decisions"]
-    assert rest == printed("run", OIL, "d.csv", "--restart")
+    assert rest == outcome("run", OIL, "d.csv", "--restart")
 
 
 def test_decisions_before_a_bad_line_are_kept():
@@ -179,5 +184,5 @@ def test_a_lone_sensor_resumes_without_a_second_design(tmp_path):
     lines = (tmp_path / "d.csv").read_text().splitlines(keepends=True)
     words = "run", "m.toml", "-", "--sensor", 2, "--state", "s.json"
     assert printed(*words, input="".join(lines[:4]))["decision"] is None
-    whole = printed("run", "m.toml", "d.csv", "--sensor", 2)
-    assert printed(*words, input="".join(lines)) == whole
+    whole = outcome("run", "m.toml", "d.csv", "--sensor", 2)
+    assert outcome(*words, input="".join(lines)) == whole

@@ -12,6 +12,7 @@ from pide.sequential.fitting.correlation import noise_correlation
 from pide.sequential.fitting.series import NO_LAW, SeriesFit, fit_series
 from pide.sequential.model import Model
 from pide.sequential.observations import Observations, Rows, observe
+from pide.sequential.readings import Read
 from pide.sequential.result import Result
 from pide.sequential.sensor import Hypothesis, Observation, Sensor
 from pide.sequential.times import Label, label
@@ -36,6 +37,7 @@ class Fit(Result):
     start: Label
     end: Label
     dropped_rows: int
+    read: Read
     notes: list[str]
     model: Model = field(repr=False)
     observations: Observations = field(repr=False, compare=False)
@@ -51,10 +53,7 @@ class Fit(Result):
         if self.correlation is not None:
             error = self.standard_error["correlation"]
             lines.append(f"Correlation of the noises: {self.correlation:.4f} ± {error:.2g}")
-        if self.dropped_rows:
-            lines.append(
-                f"Rows dropped (skipped, blank, or in one series only): {self.dropped_rows}"
-            )
+        lines += self.read.summary()
         fits = map(repr, self.sensors + (self.h1 or []))
         return "\n\n".join([*fits, "\n".join(lines), "\n".join(self.notes)]).rstrip()
 
@@ -142,6 +141,7 @@ def fit(names: Sequence[str], data: Sequence[Any], rows: Rows, request: Request)
         start=label(periods[0].times[0]),
         end=label(periods[0].times[-1]),
         dropped_rows=len(periods[0].dropped),
+        read=periods[0].read(names),
         notes=notes,
         model=replace(model, sensors=sensors, correlation=rho or 0.0),
         observations=periods[0],

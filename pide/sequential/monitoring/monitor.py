@@ -18,12 +18,12 @@ from pide.sequential.monitoring.status import RestartStatus, Status, status_fiel
 from pide.sequential.observations import (
     Faults,
     Gaps,
-    as_frame,
     increment_of,
     increments_of,
     lead_in,
     require_gaps,
 )
+from pide.sequential.readings import as_frame
 
 # A monitor cannot look ahead, so its usual spacing is the median of the first ones.
 FEWEST_SPACINGS, MOST_SPACINGS = 3, 99

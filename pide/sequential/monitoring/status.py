@@ -1,11 +1,12 @@
 """Where a test stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pide.sequential.monitoring.decisions import SensorRun, name_of
 from pide.sequential.monitoring.rule import Rule
 from pide.sequential.monitoring.state import State
+from pide.sequential.readings import Read, dropped_line
 from pide.sequential.result import Result, table
 from pide.sequential.times import Label
 
@@ -15,7 +16,7 @@ class Status(Result):
     """The latest test's joint ``decision``, such as "11", and its time; None while undecided.
 
     ``until`` is the time of the last row used, and ``counts`` the number of tests that have ended
-    in each decision.
+    in each decision. ``read`` says what was read, unless a program fed the values.
     """
 
     decision: str | None
@@ -25,6 +26,10 @@ class Status(Result):
     dropped_rows: int
     until: Label | None
     counts: dict[str, int]
+    read: Read | None = field(default=None, kw_only=True)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: v for key, v in super().as_dict().items() if key != "read" or self.read}
 
     def __repr__(self) -> str:
         rows = [
@@ -47,10 +52,10 @@ class Status(Result):
             lines = [f"Decision: {self.decision} at {self.at}"]
         else:
             lines = ["Undecided" if self.until is None else f"Undecided at {self.until}"]
-        if self.dropped_rows:
-            lines.append(
-                f"Rows dropped (skipped, blank, or in one series only): {self.dropped_rows}"
-            )
+        if self.read:
+            lines += self.read.summary()
+        elif self.dropped_rows:
+            lines.append(dropped_line(self.dropped_rows))
         return lines
 
 

@@ -15,6 +15,7 @@ from pide.sequential.model import Model
 from pide.sequential.monitoring.follow import verdict
 from pide.sequential.monitoring.rule import Rule
 from pide.sequential.observations import Rows, observe
+from pide.sequential.readings import Read
 from pide.sequential.result import Result, table
 from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, Plan, averages, generator
 from pide.sequential.simulation.simulate import simulate
@@ -46,6 +47,7 @@ class Bootstrap(Result):
     under_model: dict[str, float]
     rows: int
     dropped_rows: int
+    read: Read
     block: int
     paths: int
     seed: int
@@ -76,7 +78,7 @@ class Bootstrap(Result):
         header = [f"world {calm}", "these data", "± from the data", "± from the paths", "the model"]
         return (
             f"{table(header, rows)}\n\n{self.paths:,} paths, with seed {self.seed}, from "
-            f"{self.rows:,} increments in blocks of mean length {self.block}."
+            f"{self.rows:,} increments in blocks of mean length {self.block}.\n{self.read}"
         )
 
 
@@ -128,6 +130,7 @@ def bootstrap(
         },
         rows=count,
         dropped_rows=len(seen.dropped),
+        read=seen.read(model.names),
         block=block,
         paths=paths,
         seed=seed,
