@@ -16,7 +16,8 @@ from pide.numerics.ranks import together
 from pide.solver.general.data import spelt
 from pide.solver.general.domain import Domain
 from pide.solver.mesh import cells as shapes
-from pide.solver.mesh.files import from_dolfinx, read_mesh, straight_cells
+from pide.solver.mesh.curved import Block, straight_cells
+from pide.solver.mesh.files import read_mesh
 
 _MAX_LINES = 2000
 
@@ -162,7 +163,7 @@ def _flat_with_ghosts(given: mesh.Mesh) -> mesh.Mesh:
     """The mesh again, with straight sides, two coordinates and a layer of ghost cells."""
     nodes, node_map = given.geometry.dofmaps[0], given.geometry.index_map()
     own = nodes[: given.topology.index_map(2).size_local]
-    cells = straight_cells([from_dolfinx(given.topology.cell_name(), own)])
+    cells = straight_cells([Block.from_dolfinx(given.topology.cell_name(), own)])
     numbers = node_map.local_to_global(np.arange(len(given.geometry.x), dtype=np.int32))
     cells = numbers[cells[:, shapes.AROUND[cells.shape[1]]]]
     return _create(given.comm, given.geometry.x[: node_map.size_local, :2], cells)

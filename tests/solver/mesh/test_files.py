@@ -1,4 +1,5 @@
 import runpy
+from pathlib import Path
 
 import basix.ufl
 import meshio
@@ -14,6 +15,8 @@ from tests.cases import ROOT, close, mesh
 
 SOURCE = runpy.run_path(ROOT / "meshes/make.py")
 CENTRE = 8 * 0.0736713532815  # of [−1, 1]², for Brownian motion
+# The unit square, as Gmsh 5.0 saves it in each version of its format and with its options.
+SAMPLES = Path(__file__).with_name("samples")
 
 
 def mean_time(domain):
@@ -26,6 +29,36 @@ def test_the_meshes_are_what_their_source_makes(tmp_path):
         made, kept = (meshio.read(f / f"{name}.msh", "gmsh") for f in (tmp_path, ROOT / "meshes"))
         assert made.points == pytest.approx(kept.points, abs=1e-13)
         assert len(made.cells[0]) == len(kept.cells[0])
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir()))
+def test_files_that_gmsh_writes(name):
+    domain = Mesh.read(SAMPLES / name)
+    assert domain.bounds == pytest.approx(np.array([[0, 1], [0, 1]]), abs=1e-12)
+    # The elements hold this solution exactly, and a hole or a slit would show.
+    problem = pide.Problem(pide.Generator(sigma=1), domain, source=1, exterior=bowl_on_the_edges)
+    u = pide.solve(problem, adapt=False)
+    assert u([0.3, 0.9], [0.6, 0.2]) == close([-0.09, -0.81], 1e-8)
+
+
+def bowl_on_the_edges(x, y):
+    return np.where(np.maximum(abs(x - 0.5), abs(y - 0.5)) > 0.4999, -x * x, 7)
+
+
+def test_windows_line_ends_and_a_byte_order_mark(tmp_path):
+    text = (SAMPLES / "v42.msh").read_text()
+    (tmp_path / "a.msh").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert (Mesh.read(tmp_path / "a.msh").corners == Mesh.read(SAMPLES / "v42.msh").corners).all()
+
+
+@pytest.mark.parametrize("name", ["v42.msh", "2.2-binary-parametric.msh", "3-binary-quad8.msh"])
+def test_a_file_with_a_piece_missing_is_refused(name, tmp_path):
+    content = (SAMPLES / name).read_bytes()
+    end = content.index(b"\n$EndElements")
+    for damaged in (content[: end - 20], content[: end - 20] + content[end:]):
+        (tmp_path / "a.msh").write_bytes(damaged)
+        with pytest.raises(InputError, match="not a readable mesh"):
+            Mesh.read(tmp_path / "a.msh")
 
 
 def square(order=1):
@@ -60,17 +93,33 @@ def test_cells_that_each_have_their_own_points_are_joined():
     assert mean_time(apart) == close(CENTRE, 1e-4)
 
 
-def test_mixed_cells_lines_and_repeats(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.msh", {"file_format": "gmsh22"}), ("a.xdmf", {}), ("a.xdmf", {"data_format": "Binary"})],
+)
+def test_mixed_cells_lines_and_repeats(name, options, tmp_path):
     points, cells = square()
     halves = cells[:8, [0, 1, 2, 3, 2, 0]].reshape(-1, 3)
     blocks = [
+        ("vertex", cells[:2, :1]),
         ("line", cells[:, :2]),
         ("triangle", halves),
         ("quad", cells[8:]),
         ("quad", cells[8:]),
     ]
-    meshio.write_points_cells(tmp_path / "a.msh", points, blocks, file_format="gmsh22")
-    assert mean_time(Mesh.read(tmp_path / "a.msh")) == close(CENTRE, 1e-4)
+    meshio.write_points_cells(tmp_path / name, points, blocks, **options)
+    assert mean_time(Mesh.read(tmp_path / name)) == close(CENTRE, 1e-4)
+
+
+def test_xdmf_from_dolfinx_with_marked_boundary_lines(tmp_path):
+    given = dolfinx_mesh.create_rectangle(MPI.COMM_SELF, [[-1, -1], [1, 1]], [4, 4])
+    given.topology.create_connectivity(1, 2)
+    walls = dolfinx_mesh.exterior_facet_indices(given.topology)
+    with io.XDMFFile(MPI.COMM_SELF, tmp_path / "a.xdmf", "w") as file:
+        file.write_mesh(given)
+        file.write_meshtags(dolfinx_mesh.meshtags(given, 1, walls, 1), given.geometry)
+    (tmp_path / "a.xdmf").rename(tmp_path / "renamed.xdmf")
+    assert mean_time(Mesh.read(tmp_path / "renamed.xdmf")) == close(CENTRE, 1e-4)
 
 
 @pytest.mark.parametrize("shape", ["triangle", "quadrilateral"])
@@ -100,8 +149,9 @@ def test_the_graded_rectangle_is_refined_by_rows_and_columns():
         ("a.stl", "solid", "must end in .msh"),
         ("a.xdmf", "<Xdmf", "not a readable mesh"),
         ("a.xdmf", "<Xdmf><Domain/></Xdmf>", "holds no named grid"),
+        ("a.msh", "$MeshFormat\n5.0 0 8\n$EndMeshFormat\n", "version 5 is not known"),
     ],
-    ids=["missing", "empty", "cut short", "other format", "bad XML", "no grid"],
+    ids=["missing", "empty", "cut short", "other format", "bad XML", "no grid", "later version"],
 )
 def test_bad_files(name, text, cause, tmp_path):
     if text is not None:
