@@ -148,6 +148,9 @@ def run(
     state: Annotated[
         Path | None, option("FILE", "On standard input: resume from this file, and save to it.")
     ] = None,
+    new_rows: Annotated[
+        bool, typer.Option("--new-rows", help="With --state: rows without times are all new.")
+    ] = False,
     out: Annotated[Path | None, option("FILE", "Write the finished tests here (CSV).")] = None,
     start: o.Start = None,
     end: o.End = None,
@@ -165,6 +168,8 @@ def run(
     chosen = o.data_options(context)
     with short_errors():
         require_writable([out, state, plot, page], [model, *data])
+        if new_rows and not state:
+            raise InputError("--new-rows needs --state")
         if Path("-") in data:
             from pide.cli.live import watch
 
@@ -172,7 +177,7 @@ def run(
                 raise InputError("standard input must hold the columns of every sensor")
             if plot or page or out:
                 raise InputError("a stream keeps no history for --plot, --report or --out")
-            watch(pide.load(model, "model"), restart, sensor, state, as_json, **chosen)
+            watch(pide.load(model, "model"), restart, sensor, state, as_json, new_rows, **chosen)
             return
         if state:
             raise InputError("--state needs standard input, as in: pide run MODEL - < DATA")

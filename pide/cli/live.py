@@ -1,22 +1,29 @@
-"""`pide run` on standard input: each decision is printed when it is made."""
+"""`pide run` on standard input: each decision is printed when it is made, and once."""
 
 import json
+import os
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from pide.cli.output import to_json
 from pide.errors import InputError, SolveError, about
 from pide.files.monitor import Monitor
-from pide.files.stream import Feed
+from pide.files.monitor_file import MonitorFile
+from pide.files.resume import Resume
+from pide.files.stream import Feed, NoTable
 from pide.files.table import Spelling
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Gaps, Rows
 from pide.terminal import visible
+
+QUOTED = 80  # characters of a line that was held back
+
+type Records = list[dict[str, Any]]
 
 
 def watch(
@@ -25,6 +32,7 @@ def watch(
     sensor: str | None,
     state: Path | None,
     as_json: bool,
+    new_rows: bool,
     *,
     start: Any = None,
     end: Any = None,
@@ -34,55 +42,148 @@ def watch(
     **spelling: Any,
 ) -> None:
     """Until the test is over, the input ends, or the process is asked to stop."""
-    if state and state.exists():
-        monitor = Monitor.load(state, model, sensor)
-        if monitor.restart != restart:
-            raise InputError(f"{state}: it was saved {'without' if restart else 'with'} --restart")
-        monitor.gaps = gaps
-    else:
-        monitor = Monitor(model, restart=restart, sensor=sensor, gaps=gaps)
-    feed = Feed(monitor, Rows(start, end, skip, gaps), column, Spelling(**spelling))
-    feed.growing = state is not None
-    monitor.rule.prepare(solve=restart)  # a model that cannot be solved should fail now
-    printer = _JsonList() if as_json else _Lines()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt), about("standard input"):
-            for decisions in feed.follow(sys.stdin.buffer):  # type: ignore[arg-type]
-                if restart and decisions:
-                    printer.add(decisions)
-                if state:
-                    monitor.save(state)
-    except (InputError, SolveError) as error:
-        if as_json and printer.started:
-            printer.close({"failure": str(error)})
-        raise
-    status = monitor.status()
+    with MonitorFile(state) if state else nullcontext() as file:
+        monitor = _monitor(model, restart, sensor, state, gaps)
+        feed = Feed(monitor, Rows(start, end, skip, gaps), column, Spelling(**spelling))
+        if state:
+            feed.growing = True
+            feed.intake.resume = Resume(monitor.state, monitor.trail, new_rows)
+        monitor.rule.prepare(solve=restart)  # a model that cannot be solved should fail now
+        printer, repeat = _JsonList() if as_json else _Lines(), monitor.finished
+        try:
+            _follow(feed, monitor, printer, file)
+        except (InputError, SolveError) as error:
+            printer.fail(str(error))
+            raise
+    status, notes = monitor.status(), _notes(feed, repeat)
+    if "held_back" in notes:
+        line = notes["held_back"]
+        print(f"pide: held back the last line, {line!r}, which has no end yet", file=sys.stderr)
     if as_json and restart:
-        printer.close(status.as_dict())
+        printer.close(status.as_dict() | notes)
+    elif as_json:
+        print(to_json(status.as_dict() | notes))
     else:
-        print(to_json(status.as_dict()) if as_json else "\n" * printer.started + repr(status))
+        print("\n" * printer.started + repr(status))
+        if "passed_over_rows" in notes:
+            print(f"Rows passed over, as the state has had them: {notes['passed_over_rows']}")
+        if repeat:
+            print("This decision is a repeat: the saved test had already ended.")
+
+
+def _monitor(
+    model: Model, restart: bool, sensor: str | None, state: Path | None, gaps: Gaps
+) -> Monitor:
+    if not (state and state.exists()):
+        return Monitor(model, restart=restart, sensor=sensor, gaps=gaps)
+    monitor = Monitor.load(state, model, sensor)
+    if monitor.tracker.restart != restart:
+        raise InputError(f"{state}: it was saved {'without' if restart else 'with'} --restart")
+    monitor.tracker.gaps = gaps
+    return monitor
+
+
+def _follow(feed: Feed, monitor: Monitor, printer: "_Lines", file: MonitorFile | None) -> None:
+    def save(unreported: Records) -> None:
+        if file:
+            monitor.unreported = unreported
+            file.write(monitor.saved)
+
+    with _stopping(feed) as signals:
+        if monitor.unreported:
+            printer.add([test | {"repeat": True} for test in monitor.unreported])
+            save([])
+        for decisions in _batches(feed, signals):
+            # Saved before they are printed, decisions outlive a kill at any moment.
+            tests = decisions.records() if monitor.tracker.restart else []
+            save(tests)
+            if tests:
+                printer.add(tests)
+                save([])
+
+
+def _batches(feed: Feed, signals: list[int]) -> Iterator[Decisions]:
+    """Each batch's decisions. Input that was cut off may end before it shows a table."""
+    with about("standard input"):
+        try:
+            yield from feed.follow(sys.stdin.buffer)  # type: ignore[arg-type]
+        except NoTable:
+            if not (signals or feed.held_back):
+                raise
+        if feed.intake.resume and not (signals or feed.held_back):
+            feed.intake.resume.require_settled()
+
+
+@contextmanager
+def _stopping(feed: Feed) -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM end the input, so all that was read is still reported and saved.
+
+    A second signal ends the process at once. The list has those that have come.
+    """
+    signals: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        signals.append(number)
+        feed.growing = True
+        for own in before:
+            signal.signal(own, signal.SIG_DFL)
+        # Python repeats a read that a signal interrupts, and that read now finds the end.
+        with Path(os.devnull).open() as nothing:
+            os.dup2(nothing.fileno(), sys.stdin.fileno())
+
+    before = {own: signal.getsignal(own) for own in (signal.SIGINT, signal.SIGTERM)}
+    for own in before:
+        signal.signal(own, stop)
+    try:
+        yield signals
+    finally:
+        for own, handler in before.items():
+            signal.signal(own, handler)
+
+
+def _notes(feed: Feed, repeat: bool) -> dict[str, Any]:
+    """What this run left unused, or says again. Each key is there only if it applies."""
+    resume = feed.intake.resume
+    notes = {
+        "passed_over_rows": resume and resume.passed_over,
+        "held_back": feed.held_back.decode(errors="replace").strip()[:QUOTED],
+        "repeat": repeat,
+    }
+    return {key: value for key, value in notes.items() if value}
+
+
+def _write(lines: str) -> None:
+    """Under `python -u`, print would lose the rest of a write that a signal cuts short."""
+    rest = memoryview(f"{lines}\n".encode())
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
 
 
 class _Lines:
     started = False
 
-    def add(self, decisions: Decisions) -> None:
+    def add(self, tests: Records) -> None:
         line = "{at}   decision {decision} ({label}) after {steps} steps from {start}"
-        print("\n".join(visible(line.format_map(row)) for row in decisions.records()), flush=True)
+        lines = [line.format_map(test) + "   (repeat)" * ("repeat" in test) for test in tests]
+        _write(visible("\n".join(lines), layout=True))
         self.started = True
 
     def close(self, rest: dict[str, Any]) -> None:
         """Lines need no end."""
 
+    def fail(self, cause: str) -> None:
+        if self.started:
+            self.close({"failure": cause})
+
 
 class _JsonList(_Lines):
     """One JSON object, whose list of decisions is written as it grows, one to a line."""
 
-    def add(self, decisions: Decisions) -> None:
+    def add(self, tests: Records) -> None:
         # Decisions are flat, so braces with a comma between them can only be two of them meeting.
-        lines = json.dumps(decisions.records())[1:-1].replace("}, {", "}\n,{")
-        print(("," if self.started else '{"decisions": [\n ') + lines, flush=True)
+        lines = json.dumps(tests)[1:-1].replace("}, {", "}\n,{")
+        _write(("," if self.started else '{"decisions": [\n ') + lines)
         self.started = True
 
     def close(self, rest: dict[str, Any]) -> None:

@@ -1,37 +1,71 @@
 """Which rows of a stream its monitor gets."""
 
+from copy import copy
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from pide.errors import InputError
 from pide.files.monitor import Monitor
+from pide.files.resume import Resume
 from pide.sequential import times as timing
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Rows, lead_in
 
 
 class Intake:
-    """Hands a ``monitor`` the chosen ``rows``. It passes over times seen before."""
+    """Hands a ``monitor`` the chosen ``rows``. With a ``resume``, only those that are new to it.
+
+    It counts the rows that were ``used``, from the time ``first`` to ``last``, and ``dropped``.
+    """
 
     def __init__(self, monitor: Monitor, rows: Rows) -> None:
         self.monitor, self.rows = monitor, rows
-        self._resumed_at = monitor.state.last_time
-        self._count, self._past_end = monitor.state.rows, False
+        self.resume: Resume | None = None
+        self._refusal: InputError | None = None
+        self.used = self.dropped = 0
+        self.first: Any = None
+        self.last: Any = None
+        self._count, self.past_end = monitor.state.rows, False
         self._earlier: pd.DataFrame | None = None  # the last row before the period starts
 
     @property
     def done(self) -> bool:
-        return self._past_end or self.monitor.finished
+        return self.past_end or self.monitor.finished
 
     def take(self, frame: pd.DataFrame) -> Decisions:
-        count, rows, monitor = self._count + len(frame), self.rows, self.monitor
-        if isinstance(frame.index, pd.RangeIndex):
+        """A batch, with a `RangeIndex` if it has no times. After an error nothing has moved."""
+        monitor, resume, count = self.monitor, copy(self.resume), self._count + len(frame)
+        if resume and len(frame):
+            frame = self._new_part(resume, frame)
+        elif isinstance(frame.index, pd.RangeIndex):
             frame = frame.set_axis(np.arange(self._count, count) + 1)
-        if not len(frame):
-            return monitor.update([])
-        if self._resumed_at is not None:
-            seen = timing.until(frame.index, self._resumed_at)
-            frame = frame[~np.logical_and.accumulate(seen)]
-        fresh = len(frame) > 0
+        if len(frame):
+            within = timing.between(frame.index, None, self.rows.end, "to")
+            frame = frame[np.logical_and.accumulate(within)]
+            decisions = self._update(frame)
+            self.past_end = not within.all()
+        else:
+            decisions = monitor.update([])
+        if resume:
+            resume.record(frame)
+            monitor.trail = resume.trail if resume.is_sure else None
+        self._count, self.resume = count, resume
+        return decisions
+
+    def _new_part(self, resume: Resume, frame: pd.DataFrame) -> pd.DataFrame:
+        """Data that contradict the state stay refused, even in parts that would not show it."""
+        if self._refusal:
+            raise self._refusal
+        try:
+            return resume.new_part(frame)
+        except InputError as error:
+            self._refusal = error
+            raise
+
+    def _update(self, frame: pd.DataFrame) -> Decisions:
+        rows, monitor = self.rows, self.monitor
         for time in rows.skip:
             frame = frame.copy()
             frame[timing.between(frame.index, time, time, "skip")] = np.nan
@@ -39,12 +73,20 @@ class Intake:
         started = np.logical_or.accumulate(started) | (monitor.state.last_time is not None)
         early, frame = frame[~started].dropna(), frame[started]
         earlier = early.tail(1) if len(early) else self._earlier
-        within = np.logical_and.accumulate(timing.between(frame.index, None, rows.end, "to"))
-        frame = frame[within]
         if len(frame) and earlier is not None:
             frame = pd.concat([earlier, frame]) if lead_in(monitor.rule.kinds) else frame
             earlier = None
-        decisions = monitor.update(frame.to_numpy(), frame.index)
-        self._count, self._earlier, self._past_end = count, earlier, not within.all()
-        self._resumed_at = None if fresh else self._resumed_at
+        values, dropped = frame.to_numpy(), monitor.state.dropped
+        decisions = monitor.update(values, frame.index)
+        self._earlier = earlier
+        self.dropped += monitor.state.dropped - dropped
+        self._count_used(frame.index[~np.isnan(values).any(axis=1)])
         return decisions
+
+    def _count_used(self, times: pd.Index) -> None:
+        last_time = self.monitor.state.last_time
+        if self.monitor.finished and last_time is not None:
+            times = times[np.logical_and.accumulate(timing.until(times, last_time))]
+        if len(times):
+            self.first = self.first if self.used else times[0]
+            self.used, self.last = self.used + len(times), times[-1]

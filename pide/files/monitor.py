@@ -1,37 +1,26 @@
-"""A monitor that can be saved and resumed."""
+"""A test that takes its observations as they come, and can be saved and resumed."""
 
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import TypeAdapter, ValidationError
-
 from pide.errors import InputError, about
-from pide.files.model_file import MAX_BYTES, from_document
+from pide.files.model_file import from_document
 from pide.files.model_writer import to_document
-from pide.files.text import read_text
+from pide.files.monitor_file import MonitorFile, Saved, read_saved
+from pide.files.resume import Trail
 from pide.sequential.model import Model
-from pide.sequential.monitoring import monitor
+from pide.sequential.monitoring.decisions import Decisions, SensorRun
+from pide.sequential.monitoring.given import as_rows, plain_row, plain_time
+from pide.sequential.monitoring.rule import Rule
 from pide.sequential.monitoring.state import State
-from pide.sequential.observations import Gaps
-from pide.writing import write_text
-
-FORMAT, VERSION = "pide monitor", 1
-
-
-@dataclass
-class _Saved:
-    """The file's keys beside its format and version. A model with a `Density` is left out."""
-
-    model: dict[str, Any] | None
-    bounds: list[list[float]]
-    restart: bool
-    gaps: Gaps
-    state: State
+from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
+from pide.sequential.monitoring.tracker import Tracker
+from pide.sequential.observations import Gaps, require_gaps
+from pide.sequential.times import Label
 
 
-class Monitor(monitor.Monitor):
+class Monitor:
     """The ``model``'s test, or one ``sensor``'s part in it. With ``restart``, one after another.
 
     Its memory is constant, and its results do not depend on how the data are cut into batches.
@@ -39,10 +28,96 @@ class Monitor(monitor.Monitor):
     is "join".
     """
 
+    def __init__(
+        self,
+        model: Model,
+        *,
+        restart: bool = False,
+        sensor: int | str | None = None,
+        gaps: Gaps = "refuse",
+    ) -> None:
+        require_gaps(gaps)
+        self.tracker = Tracker(Rule(model, sensor), restart, gaps)
+        self.state = State.fresh(len(self.model.sensors))
+        # What `pide run - --state` keeps of its input, and of its output.
+        self.trail: Trail | None = None
+        self.unreported: list[dict[str, Any]] = []
+
+    @property
+    def rule(self) -> Rule:
+        return self.tracker.rule
+
+    @property
+    def model(self) -> Model:
+        """What is being run, with its bounds."""
+        return self.rule.model
+
+    @property
+    def decision(self) -> str | None:
+        """That of the latest test, such as "11"; None while it is undecided."""
+        return self._status.decision
+
+    @property
+    def at(self) -> Label | None:
+        """The time of that decision."""
+        return self._status.at
+
+    @property
+    def sensors(self) -> list[SensorRun]:
+        """Where each sensor stands in the latest test."""
+        return self._status.sensors
+
+    @property
+    def finished(self) -> bool:
+        """Whether further data would go unused."""
+        return self.tracker.is_over(self.state)
+
+    def status(self) -> Status:
+        """All that `pide run` reports. With ``restart`` the first call solves the model."""
+        if not self.tracker.restart:
+            return self._status
+        spacing = self.rule.mean_time_between_false_alarms
+        return RestartStatus(**vars(self._status), mean_time_between_false_alarms=spacing)
+
+    @property
+    def _status(self) -> Status:
+        return Status(**status_fields(self.rule, self.state))
+
+    def __repr__(self) -> str:
+        return repr(self._status)
+
+    def reset(self) -> None:
+        """Begin a new test with the next increment."""
+        self.state, self.trail = replace(self.state, opening=[]), None
+        self.state.begin_test()
+
+    def update(self, values: Any, at: Any = None) -> Decisions:
+        """Take one row with a value for each sensor, or many rows. Returns the tests that end.
+
+        The values are what a data file would hold, and ``at`` their time or times. Pandas objects
+        bring their own. A row with a NaN is dropped. After an error the monitor is unchanged.
+        """
+        state, decisions = self.state.copy(), None
+        row = plain_row(values, len(state.llr))
+        if row and (timed := plain_time(at, state)):
+            decisions = self.tracker.take_row(state, *timed, row)
+        if decisions is None:
+            times, levels = as_rows(values, at, self.model.names, state.rows)
+            decisions = self.tracker.take_rows(state, times, levels)
+        # A trail describes the rows before these. A stream that keeps one renews it.
+        self.state, self.trail = state, None
+        return decisions
+
     def save(self, path: str | Path) -> None:
         """Write all that `load` needs to go on exactly. An interrupted save leaves the old file."""
-        saved = _Saved(_document(self.model), self.rule.bounds, self.restart, self.gaps, self.state)
-        write_text(path, json.dumps({"format": FORMAT, "version": VERSION, **asdict(saved)}) + "\n")
+        with MonitorFile(path) as file:
+            file.write(self.saved)
+
+    @property
+    def saved(self) -> Saved:
+        tracker = self.tracker
+        settings = _document(self.model), self.rule.bounds, tracker.restart, tracker.gaps
+        return Saved(*settings, self.state, self.trail, self.unreported)
 
     @classmethod
     def load(
@@ -53,7 +128,7 @@ class Monitor(monitor.Monitor):
         A ``model`` that is given, with the ``sensor`` if it ran alone, must be the saved one.
         """
         with about(path):
-            saved = _read(path)
+            saved = read_saved(path)
             if model is None:
                 if saved.model is None:
                     raise InputError("its model has a Density, so load needs that model as well")
@@ -66,7 +141,8 @@ class Monitor(monitor.Monitor):
                 raise InputError("it was saved with another model")
             if not saved.state.suits(len(saved.bounds)):
                 raise InputError("the saved monitor is damaged")
-        resumed.state = saved.state
+        resumed.state, resumed.trail = saved.state, saved.trail
+        resumed.unreported = saved.unreported
         return resumed
 
 
@@ -75,19 +151,3 @@ def _document(model: Model) -> dict[str, Any] | None:
         return to_document(model)
     except InputError:
         return None
-
-
-def _read(path: str | Path) -> _Saved:
-    try:
-        document = json.loads(read_text(path, MAX_BYTES))
-    except json.JSONDecodeError:
-        document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError("not a saved monitor")
-    if (version := document.get("version")) != VERSION:
-        raise InputError(f"version is {version!r}, but this release reads version {VERSION}")
-    try:
-        return TypeAdapter(_Saved).validate_python(document)
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise InputError(f"the saved monitor is damaged at {place}") from None

@@ -18,6 +18,10 @@ BATCH_BYTES = 2**22
 MAX_LINE_BYTES = 2**20
 
 
+class NoTable(InputError):
+    """The input ended before its lines showed a table."""
+
+
 class Feed:
     """Hands a ``monitor`` the chosen ``rows`` of a stream.
 
@@ -98,8 +102,10 @@ def _find_table(
         try:
             table, start = open_table(data, wanted, spelling)
             table.settle(data[start:])
-        except InputError:
-            if not more or data.count(b"\n") > SAMPLE_LINES or data.count(b"\n", start) > 2:
+        except InputError as error:
+            if not more:
+                raise NoTable(str(error)) from None
+            if data.count(b"\n") > SAMPLE_LINES or data.count(b"\n", start) > 2:
                 raise
         else:
             return table, data[start:]

@@ -37,29 +37,33 @@ def jump_cumulant(laws: Sequence[JumpLaw], s: Array) -> Array:
 
 
 def log_density(
-    sigma: float, laws: Sequence[JumpLaw], y: Array, will_do: Callable[[Array], bool] | None = None
+    sigma: float,
+    laws: Sequence[JumpLaw],
+    y: Array,
+    will_do: Callable[[Array], bool] | None = None,
+    time: float = 1.0,
 ) -> Array:
-    """At y from the origin of a unit interval.
+    """At y from the origin, for noise of deviation ``sigma`` and the jumps of this much ``time``.
 
     Missed points first get an upper bound, which stands if the values ``will_do`` as they are.
     """
     if not laws:
         return -((y / sigma) ** 2) / 2 - math.log(sigma * math.sqrt(2 * math.pi))
     with np.errstate(all="ignore"):
-        found, missed = _by_tilts(sigma, laws, y)
+        found, missed = _by_tilts(sigma, laws, time, y)
     if len(missed) and not (will_do and np.isfinite(found).all() and will_do(found)):
-        process = LevyProcess(sigma, 0.0, Sum(tuple(laws)), "mean")
-        found[missed] = Increment(process, 1.0).log_density(y[missed])
+        process = LevyProcess(sigma / math.sqrt(time), 0.0, Sum(tuple(laws)), "mean")
+        found[missed] = Increment(process, time).log_density(y[missed])
     return found
 
 
-def _by_tilts(sigma: float, laws: Sequence[JumpLaw], y: Array) -> tuple[Array, Array]:
+def _by_tilts(sigma: float, laws: Sequence[JumpLaw], time: float, y: Array) -> tuple[Array, Array]:
     """The log density; and the points missed, at which it is only an upper bound."""
     low, high = max(law.strip[0] for law in laws), min(law.strip[1] for law in laws)
     largest = (abs(y).max() / sigma + 50) / sigma
     down, up = (min(largest, 0.98 * abs(end)) * _LADDER for end in (low, high))
     tilts = np.concatenate([-down, [0], up[::-1]])
-    costs = (sigma * tilts) ** 2 / 2 + jump_cumulant(laws, tilts).real
+    costs = (sigma * tilts) ** 2 / 2 + time * jump_cumulant(laws, tilts).real
     costs[np.isnan(costs)] = np.inf
 
     found, waiting, chosen = np.full(len(y), np.inf), np.arange(len(y)), len(down)
@@ -73,7 +77,7 @@ def _by_tilts(sigma: float, laws: Sequence[JumpLaw], y: Array) -> tuple[Array, A
             break
         tried.add(chosen)
         points = y[waiting]
-        logs, least = _tilted(sigma, laws, tilt, cost, start, int(count) + 8, points)
+        logs, least = _tilted(sigma, laws, time, tilt, cost, start, int(count) + 8, points)
         missed, scale = np.isnan(logs), cost - tilt * points
         found[waiting] = np.where(missed, np.minimum(found[waiting], least + scale), logs + scale)
         if not len(waiting := waiting[missed]):
@@ -91,6 +95,7 @@ def _by_tilts(sigma: float, laws: Sequence[JumpLaw], y: Array) -> tuple[Array, A
 def _tilted(
     sigma: float,
     laws: Sequence[JumpLaw],
+    time: float,
     tilt: float,
     cost: float,
     start: float,
@@ -103,7 +108,7 @@ def _tilted(
     frequencies = step * np.arange(int(9 / (sigma * step)) + 1)
     s = tilt - 1j * frequencies
     spectrum = np.exp(
-        (sigma * s) ** 2 / 2 + jump_cumulant(laws, s) - cost + 1j * frequencies * start
+        (sigma * s) ** 2 / 2 + time * jump_cumulant(laws, s) - cost + 1j * frequencies * start
     )
     # The logarithm bends sharply between two peaks, and there needs a finer grid.
     for _ in range(5):

@@ -19,7 +19,7 @@ def plot_fit(result: Fit, path: str | Path | None) -> Figure:
     times = result.observations.times
     for own, (course, density, quantiles) in zip(result.sensors, rows, strict=True):
         sample, jumps = own.estimate.likelihood.sample, own.jumps or {}
-        z = np.sort(sample.z)
+        z = np.sort(sample.single.z)
         course.plot(*thinned(times, sample.z), color=INK, lw=0.5)
         course.set(title=as_text(own.name), ylabel="increment")
         time_axis(course, times, 6)
@@ -34,7 +34,7 @@ def plot_fit(result: Fit, path: str | Path | None) -> Figure:
         laws = (gaussian(sample).best, "Gaussian", "0.45"), (own.estimate.best, fitted, UPPER)
         for law, name, colour in laws:
             density.plot(x, np.exp(law.rough_log_density(x)), color=colour, label=name)
-            points, below, above = tails(law, sample)
+            points, below, above = tails(law, z, sample.deviation)
             expected = np.interp(levels, below, points), np.interp(-levels, -above, points)
             seen = np.append(z[ranks], z[-1 - ranks])
             quantiles.plot(np.concatenate(expected), seen, ".", color=colour, ms=4, label=name)

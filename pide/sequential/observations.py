@@ -11,11 +11,14 @@ import pandas as pd
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential import times as timing
+from pide.sequential.clock import MOST_SPACINGS, Clock
 from pide.sequential.readings import Origin, Read, Readings, account, as_readings, joined
 from pide.sequential.times import label
 
 type Gaps = Literal["refuse", "join"]
 type Faults = dict[tuple[int, int], str]  # what is wrong at (row, sensor)
+
+SHORT_PERIOD = 20  # fewer spacings than this do not say what is usual
 
 _INCREMENTS: dict[str, Callable[[Any, Any], Any]] = {
     "increment": lambda now, _: now,
@@ -44,12 +47,14 @@ class Rows:
 class Observations:
     """For each sampling interval its time, and the data and increments as [sensor, row].
 
-    A fault is an error only if the test gets that far.
+    ``spans`` has the intervals that each row's increment of a level or price took, unless all took
+    one. A fault is an error only if the test gets that far.
     """
 
     times: pd.Index
     levels: Array
     increments: Array
+    spans: Array | None
     faults: Faults
     dropped: Array  # for each row of the data that was left out, the row here that follows it
     origins: list[Origin]
@@ -61,6 +66,11 @@ class Observations:
             used, dropped = len(self.times), len(self.dropped)
         first, last = [*self.before, self.times[0]][0], self.times[used - 1]
         return account(names, self.origins, first, last, used + len(self.before), dropped)
+
+    @property
+    def missing(self) -> int:
+        """How many rows of an even clock the increments pass over."""
+        return 0 if self.spans is None else int(self.spans.sum()) - len(self.spans)
 
     def require_sound(self, names: Sequence[str]) -> None:
         """For work that uses every row."""
@@ -109,7 +119,9 @@ def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observatio
     increments, faults = increments_of(kinds, times[used], levels[:, used])
     flaws = _flaws(series, times[used], levels[:, used], back) if faults else {}
     faults = {place: flaws.get(place, cause) for place, cause in faults.items()}
-    if rows.gaps == "refuse" and (row := _first_gap(times, used)):
+    spacings = timing.spacings(times[used])
+    spans = _clock(times, used).spans(spacings, rows.gaps == "join") if back else None
+    if rows.gaps == "refuse" and (row := _first_gap(times, used, spacings)):
         faults |= {(row - first, k): timing.gap_message(times, row) for k in range(len(kinds))}
     following = left_out - np.arange(len(left_out)) - first
     if rows.start is None:
@@ -117,7 +129,14 @@ def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observatio
     dropped = following[(following >= 0) & ((following < stop - first) | (rows.end is None))]
     origins, before = [own.origin for own in series], times[first - back : first]
     return Observations(
-        times[first:stop], levels[:, first:stop], increments, faults, dropped, origins, before
+        times[first:stop],
+        levels[:, first:stop],
+        increments,
+        spans,
+        faults,
+        dropped,
+        origins,
+        before,
     )
 
 
@@ -158,11 +177,18 @@ def _flaws(series: Sequence[Readings], times: pd.Index, levels: Array, back: int
     return faults
 
 
-def _first_gap(times: pd.Index, used: slice) -> int | None:
-    """The row after the first gap among those used."""
-    own = timing.spacings(times[used])
-    # A short period has too few spacings of its own to say what is usual.
-    usual = own if len(own) >= 20 else timing.spacings(times)
+def _clock(times: pd.Index, used: slice) -> Clock:
+    """That of the first rows used, or of the rows around a short period."""
+    if used.stop - used.start > SHORT_PERIOD:
+        times = times[used]
+    else:
+        times = times[max(used.stop - MOST_SPACINGS, 0) :]
+    return Clock().extended(times[0], timing.spacings(times[: MOST_SPACINGS + 1]))
+
+
+def _first_gap(times: pd.Index, used: slice, own: Array) -> int | None:
+    """The row after the first gap among those used, which have their ``own`` spacings."""
+    usual = own if len(own) >= SHORT_PERIOD else timing.spacings(times)
     if len(times) < 3 or own.max(initial=0) <= timing.GAP_SPACINGS * usual.min():
         return None
     wide = own > timing.GAP_SPACINGS * np.median(usual)

@@ -81,7 +81,9 @@ class History(Run, RestartStatus):
 def run(rule: Rule, data: Sequence[Any], rows: Rows, restart: bool) -> Run:
     """Run the test on series that are in memory. `pide.run` also reads files."""
     seen, state = observe(rule.kinds, data, rows), State.fresh(len(rule.kinds))
-    decisions, paths = rule.advance(state, seen.times, seen.increments, seen.faults, restart)
+    decisions, paths = rule.advance(
+        state, seen.times, seen.increments, seen.spans, seen.faults, restart
+    )
     used = paths.shape[1]
     state.last_time = label(seen.times[used - 1])
     over = not restart and len(decisions)

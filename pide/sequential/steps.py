@@ -113,3 +113,59 @@ class Steps:
             if np.isnan(out[row]):
                 self.fill(z[row:], out[row:])
         return out
+
+
+class SpanSteps:
+    """A sensor's steps, by the law of an increment over as many intervals as its row spans.
+
+    Only a ``cumulative`` series, of levels or prices, keeps what happened in rows that are missing.
+    """
+
+    def __init__(self, ratio: SampledRatio, cumulative: bool) -> None:
+        self.single, self.cumulative = Steps(ratio), cumulative
+        self._longer: dict[float, Steps] = {}
+
+    def tabulated(self, z: Array, spans: Array | None, out: Array) -> None:
+        """The step at each increment, or NaN where `fill` must find it."""
+        self.single.tabulated(z, out)
+        if spans is None or not self.cumulative:
+            return
+        longer = np.flatnonzero(spans > 1)
+        out[longer] = np.nan
+        for span, steps in self._longer.items():
+            rows = longer[spans[longer] == span]
+            steps.tabulated(z[rows], found := np.empty(len(rows)))
+            out[rows] = found
+
+    def fill(self, z: Array, spans: Array | None, out: Array) -> None:
+        """Find the first step, and those that come with it. It stays NaN if it is impossible."""
+        if spans is None or not self.cumulative:
+            self.single.fill(z, out)
+            return
+        span = float(spans[0])
+        rows = np.flatnonzero(spans == span)
+        z, found = z[rows], out[rows]
+        steps = self.single if span == 1 else self._longer.get(span)
+        if steps is None:  # a table is made only when a test gets to its first row
+            steps = self._over(span)
+            steps.tabulated(z, found)
+            self._longer[span] = steps
+        if np.isnan(found[0]):
+            steps.fill(z, found)
+        out[rows] = found
+
+    def __call__(self, z: Array, spans: Array | None) -> Array:
+        """Every step; NaN where neither hypothesis allows the increment."""
+        if spans is None or not self.cumulative:
+            return self.single(z)
+        out = np.empty(len(z))
+        for span in np.unique(spans).tolist():
+            steps = self.single if span == 1 else self._over(span)
+            out[spans == span] = steps(z[spans == span])
+        return out
+
+    def _over(self, span: float) -> Steps:
+        ratio = self.single.ratio
+        h0, h1 = (increment.process for increment in ratio.increments)
+        with one_thread():
+            return Steps(SampledRatio(h0, h1, span * ratio.interval))

@@ -68,7 +68,7 @@ def spacings(times: pd.Index) -> Array:
     """From each time to the next, in seconds for dates, and across the end of summer time."""
     if not isinstance(times, pd.DatetimeIndex):
         return np.diff(np.asarray(times)).astype(float, copy=False)
-    steps = np.diff(times.asi8) * (np.timedelta64(1, times.unit) / np.timedelta64(1, "s"))
+    steps = np.diff(times.asi8) / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
     if times.tz is None and steps.min(initial=1) <= 0:
         # An hour's clock goes back from its second half, or strikes the full hour twice.
         rows = np.flatnonzero((steps == 0) | ((steps > -HOUR) & (steps <= -HOUR / 2)))

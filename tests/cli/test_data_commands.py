@@ -109,6 +109,7 @@ def test_a_stream_resumes_from_its_state(tmp_path):
     lines = (tmp_path / "d.csv").read_text().splitlines(keepends=True)
     words = "run", OIL, "-", "--restart", "--state", "s.json"
     first, rest = (outcome(*words, input="".join(part)) for part in (lines[:400], lines))
+    assert rest.pop("passed_over_rows") == 399
     rest["decisions"] = first["decisions"] + rest["decisions"]
     assert rest == outcome("run", OIL, "d.csv", "--restart")
 
@@ -185,4 +186,4 @@ def test_a_lone_sensor_resumes_without_a_second_design(tmp_path):
     words = "run", "m.toml", "-", "--sensor", 2, "--state", "s.json"
     assert printed(*words, input="".join(lines[:4]))["decision"] is None
     whole = outcome("run", "m.toml", "d.csv", "--sensor", 2)
-    assert outcome(*words, input="".join(lines)) == whole
+    assert outcome(*words, input="".join(lines)) == whole | {"passed_over_rows": 3}

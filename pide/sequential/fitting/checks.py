@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import bdtrc, chdtrc, ndtri
 
 from pide.numerics import Array
-from pide.sequential.fitting.likelihood import Candidate, Sample
+from pide.sequential.fitting.likelihood import Candidate
+from pide.sequential.fitting.sample import Sample
 
 LAGS = 10
 TAIL = 1e-3
@@ -14,11 +15,11 @@ SIGNIFICANT = 1e-3
 MAX_ROWS = 10**6
 
 
-def tails(law: Candidate, sample: Sample) -> tuple[Array, Array, Array]:
+def tails(law: Candidate, z: Array, deviation: float) -> tuple[Array, Array, Array]:
     """Points that cover the data, and the law's chances below and above each."""
-    reach = 8 * sample.deviation
-    bulk = np.sort(sample.z[: MAX_ROWS : 1 + min(len(sample.z), MAX_ROWS) // 1000])
-    even = np.linspace(sample.z.min() - reach, sample.z.max() + reach, 2001)
+    reach = 8 * deviation
+    bulk = np.sort(z[: MAX_ROWS : 1 + min(len(z), MAX_ROWS) // 1000])
+    even = np.linspace(z.min() - reach, z.max() + reach, 2001)
     points = np.unique(
         np.concatenate([bulk, even, law.origin + law.sigma * np.linspace(-9, 9, 361)])
     )
@@ -30,14 +31,19 @@ def tails(law: Candidate, sample: Sample) -> tuple[Array, Array, Array]:
 
 def p_values(law: Candidate, sample: Sample) -> dict[str, float]:
     """The chance, if the model held, of seeing at least as much of each kind of misfit."""
-    z, count, ordered = sample.z, len(sample.z), np.sort(sample.z)
-    points, below, above = tails(law, sample)
+    z, count = sample.scaled, len(sample.z)
+    lower, upper = [], []
+    for span, rows in sample.groups:
+        ordered = np.sort(sample.z[rows])
+        points, below, above = tails(law.over(span), ordered, sample.deviation * math.sqrt(span))
+        lower.append(np.interp(ordered, points, below))
+        upper.append(np.interp(ordered, points, above))
     found = {
         "volatility_clustering": _ljung_box(abs(z - np.median(z))[:MAX_ROWS]),
         "autocorrelation": _ljung_box(z[:MAX_ROWS]),
     }
-    for name, chances in (("lower_tail", below), ("upper_tail", above)):
-        each = np.interp(ordered, points, chances)
+    for name, chances in (("lower_tail", lower), ("upper_tail", upper)):
+        each = np.concatenate(chances)
         # Too many beyond the law's quantile, or one far too far; either doubles the other's chance.
         too_many = bdtrc(np.count_nonzero(each < TAIL) - 1, count, TAIL)
         found[name] = min(2 * float(min(too_many, count * each.min())), 1.0)

@@ -14,6 +14,7 @@ from scipy.optimize import minimize_scalar
 from pide.numerics import Array
 from pide.sequential.fitting.estimate import Estimate
 from pide.sequential.fitting.likelihood import Candidate
+from pide.sequential.fitting.sample import groups_of
 
 MOST = 0.99
 MAX_ROWS = 50_000  # a longer history is thinned, as the error is then below 0.005
@@ -23,11 +24,22 @@ _STEP = 0.05  # times 1 − ρ², which is long beside the error of `_on_lattice
 
 def noise_correlation(estimates: Sequence[Estimate]) -> tuple[float, float]:
     """The estimate and its standard error, which includes the doubt in the two laws."""
-    count = len(estimates[0].likelihood.sample.z)
-    series = [estimate.likelihood.sample.z[:: 1 + count // MAX_ROWS] for estimate in estimates]
+    samples = [estimate.likelihood.sample for estimate in estimates]
+    count, spans = len(samples[0].z), samples[0].spans
+    kept = slice(None, None, 1 + count // MAX_ROWS)
+    series = [sample.z[kept] for sample in samples]
+    groups = groups_of(None if spans is None else spans[kept])
     best = [estimate.best for estimate in estimates]
+
+    def log_joint(laws: Sequence[Candidate], rho: float) -> Array:
+        values = np.empty(len(series[0]))
+        for span, rows in groups:
+            longer = [law.over(span) for law in laws]
+            values[rows] = _log_joint(longer, [z[rows] for z in series], rho)
+        return values
+
     found = minimize_scalar(
-        lambda angle: -_log_joint(best, series, math.tanh(angle)).sum(),
+        lambda angle: -log_joint(best, math.tanh(angle)).sum(),
         bounds=(-math.atanh(MOST), math.atanh(MOST)),
         method="bounded",
         options={"xatol": 1e-4},
@@ -37,7 +49,7 @@ def noise_correlation(estimates: Sequence[Estimate]) -> tuple[float, float]:
 
     # Each row's influence on ρ: its own score, and what it does through the two laws' estimates.
     step = _STEP * (1 - rho**2)
-    below, here, above = (_log_joint(best, series, rho + move) for move in (-step, 0, step))
+    below, here, above = (log_joint(best, rho + move) for move in (-step, 0, step))
     scores, information = (above - below) / (2 * step), (2 * here - above - below).sum() / step**2
     influence = scores.copy()
     for k, own in enumerate(estimates):
@@ -45,7 +57,8 @@ def noise_correlation(estimates: Sequence[Estimate]) -> tuple[float, float]:
         def both(x: Array, k: int = k, own: Estimate = own) -> Array:
             moved = own.likelihood.candidate(x)
             pair = [moved, best[1]] if k == 0 else [best[0], moved]
-            return np.array([_log_joint(pair, series, rho), moved.rough_log_density(series[k])])
+            alone = moved.log_densities(series[k], groups, lambda _: True)
+            return np.array([log_joint(pair, rho), alone])
 
         joint, alone = own.derivatives(both).swapaxes(0, 1)
         influence -= (joint @ scores) @ own.covariance @ alone * (count / len(scores))

@@ -10,7 +10,8 @@ from pide.errors import SolveError
 from pide.levy import JumpLaw
 from pide.numerics import Array
 from pide.sequential.fitting.climb import Top, climb
-from pide.sequential.fitting.likelihood import Candidate, Likelihood, Sample
+from pide.sequential.fitting.likelihood import Candidate, Likelihood
+from pide.sequential.fitting.sample import Sample
 from pide.sequential.fitting.starts import starts
 
 NO_GAIN = 1e-4  # a rise in log-likelihood that is no evidence of jumps
@@ -31,10 +32,11 @@ class Estimate:
     @cached_property
     def log_likelihood(self) -> float:
         """Of the data themselves."""
-        z = self.likelihood.sample.z
-        return float(
-            sum(self.best.log_density(b).sum() for b in np.array_split(z, 1 + len(z) // 2**18))
-        )
+        sample, total = self.likelihood.sample, 0.0
+        for span, rows in sample.groups:
+            law, z = self.best.over(span), sample.z[rows]
+            total += sum(law.log_density(b).sum() for b in np.array_split(z, 1 + len(z) // 2**18))
+        return float(total)
 
     @cached_property
     def _room(self) -> Array:
@@ -100,7 +102,7 @@ def estimate(sample: Sample, law: type[JumpLaw], sign: int) -> Estimate:
     best = found[0] if found else plain
     if not best.free[1]:
         noisy = next((own for own in found if own.free[1]), None)
-        best = noisy if noisy and _wins_by_a_spike(best.best, noisy.best, sample.z) else best
+        best = noisy if noisy and _wins_by_a_spike(best.best, noisy.best, sample.single.z) else best
     if best.best.sigma < 4 * sample.spread / sample.bins:  # too sharp for the condensed data
         finer = replace(best.likelihood, sample=replace(sample, bins=10 * sample.bins))
         if top := climb(finer, best.x, []):

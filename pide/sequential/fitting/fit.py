@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from pide.errors import InputError, require_finite, require_known, require_positive
 from pide.levy import LAWS, JumpLaw
 from pide.numerics.threads import one_thread
+from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.fitting.correlation import noise_correlation
+from pide.sequential.fitting.sample import Sample
 from pide.sequential.fitting.series import NO_LAW, SeriesFit, fit_series
 from pide.sequential.model import Model
 from pide.sequential.observations import Observations, Rows, observe
@@ -37,6 +39,7 @@ class Fit(Result):
     start: Label
     end: Label
     dropped_rows: int
+    missing_rows: int
     read: Read
     notes: list[str]
     model: Model = field(repr=False)
@@ -54,6 +57,8 @@ class Fit(Result):
             error = self.standard_error["correlation"]
             lines.append(f"Correlation of the noises: {self.correlation:.4f} ± {error:.2g}")
         lines += self.read.summary()
+        if self.missing_rows:
+            lines.append(f"{MISSING_ROWS}: {self.missing_rows}")
         fits = map(repr, self.sensors + (self.h1 or []))
         return "\n\n".join([*fits, "\n".join(lines), "\n".join(self.notes)]).rstrip()
 
@@ -108,7 +113,9 @@ def fit(names: Sequence[str], data: Sequence[Any], rows: Rows, request: Request)
 
     def fits(period: Observations, suffix: str, compare: bool) -> list[SeriesFit]:
         return [
-            fit_series(name + suffix, z, request.jump_law, request.sign, compare)
+            fit_series(
+                name + suffix, Sample(z, period.spans), request.jump_law, request.sign, compare
+            )
             for name, z in zip(names, period.increments, strict=True)
         ]
 
@@ -141,6 +148,7 @@ def fit(names: Sequence[str], data: Sequence[Any], rows: Rows, request: Request)
         start=label(periods[0].times[0]),
         end=label(periods[0].times[-1]),
         dropped_rows=len(periods[0].dropped),
+        missing_rows=periods[0].missing,
         read=periods[0].read(names),
         notes=notes,
         model=replace(model, sensors=sensors, correlation=rho or 0.0),

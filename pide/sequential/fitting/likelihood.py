@@ -9,6 +9,7 @@ import numpy as np
 
 from pide.levy import JumpLaw, LevyProcess, Sum, fourier
 from pide.numerics import Array
+from pide.sequential.fitting.sample import Group, Sample
 
 LEAST_SIGMA = 0.01  # of the data's spread. At 0 the likelihood has a spike on every data point.
 MOST_RATE = 50.0  # more jumps in a row pass for noise
@@ -16,62 +17,42 @@ _FOLDS = 9.0  # how far, in e-folds, a parameter may move from its guess
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Increments ``z``, one to a unit of time."""
-
-    z: Array
-    bins: int = 16  # to a `spread`, when condensed
-
-    @cached_property
-    def mean(self) -> float:
-        return float(self.z.mean())
-
-    @cached_property
-    def deviation(self) -> float:
-        return float(self.z.std())
-
-    @cached_property
-    def spread(self) -> float:
-        """The deviation of a normal law with the same quartiles, which jumps leave alone."""
-        low, high = np.quantile(self.z, [0.25, 0.75])
-        return float(min((high - low) / 1.349 or np.inf, self.deviation))
-
-    @cached_property
-    def frequency(self) -> float:
-        """A wave of this frequency follows the bulk of the data, and averages large jumps out."""
-        return 0.5 / self.spread
-
-    @cached_property
-    def centre(self) -> float:
-        """The phase of the data's characteristic function at `frequency`, as a position."""
-        (points, weights), median = self.condensed, float(np.median(self.z))
-        wave = weights @ np.exp(1j * self.frequency * (points - median))
-        return median + float(np.angle(wave)) / self.frequency
-
-    @cached_property
-    def condensed(self) -> tuple[Array, Array]:
-        """Few points and their weights, with the count, mean and variance of each narrow bin."""
-        width = self.spread / self.bins / max(len(self.z) / 1e4, 1) ** (1 / 3)
-        z = np.sort(self.z)
-        starts = np.flatnonzero(np.diff(np.floor(z / width), prepend=-np.inf))
-        counts = np.diff(starts, append=len(z))
-        means = np.add.reduceat(z, starts) / counts
-        radii = np.sqrt(np.add.reduceat((z - means.repeat(counts)) ** 2, starts) / counts)
-        wide = radii > 1e-9 * width
-        points = np.concatenate([means - radii * wide, (means + radii)[wide]])
-        return points, np.concatenate([counts / (1 + wide), counts[wide] / 2])
-
-
-@dataclass(frozen=True)
 class Candidate:
-    """Increments are ``origin`` + noise + jumps."""
+    """Increments are ``origin`` + noise + the jumps of this much ``time``."""
 
     origin: float
     sigma: float
     laws: tuple[JumpLaw, ...]
+    time: float = 1.0
+
+    def over(self, span: float) -> "Candidate":
+        """The law of the sum of this many increments."""
+        sigma = self.sigma * math.sqrt(span)
+        return Candidate(self.origin * span, sigma, self.laws, self.time * span)
 
     def log_density(self, z: Array, will_do: Callable[[Array], bool] | None = None) -> Array:
-        return fourier.log_density(self.sigma, self.laws, z - self.origin, will_do)
+        return fourier.log_density(self.sigma, self.laws, z - self.origin, will_do, self.time)
+
+    def log_densities(
+        self, z: Array, groups: list[Group], will_do: Callable[[Array], bool] | None = None
+    ) -> Array:
+        """`log_density` with each group over its own span."""
+        if len(groups) == 1:
+            return self.over(groups[0][0]).log_density(z, will_do)
+        values = np.empty(len(z))
+        bounded: list[Group] = []
+        for group in groups:
+            span, rows = group
+
+            def note(_: Array, group: Group = group) -> bool:
+                bounded.append(group)
+                return True
+
+            values[rows] = self.over(span).log_density(z[rows], note if will_do else None)
+        if will_do and not will_do(values):
+            for span, rows in bounded:
+                values[rows] = self.over(span).log_density(z[rows])
+        return values
 
     def rough_log_density(self, z: Array) -> Array:
         """Where the density is negligible, it may be only a bound."""
@@ -156,7 +137,8 @@ class Likelihood:
     def terms(self, x: Array, floor: float = -np.inf) -> Array:
         """The log density at the condensed data. With a sum below ``floor``, it may be a bound."""
         points, weights = self.sample.condensed
-        return self.candidate(x).log_density(points, lambda v: float(weights @ v) < floor)
+        groups = self.sample.condensed_groups
+        return self.candidate(x).log_densities(points, groups, lambda v: float(weights @ v) < floor)
 
     def __call__(self, x: Array, floor: float = -np.inf) -> float:
         """The log-likelihood, on the condensed data."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from pide.errors import InputError, SolveError
 from pide.levy import LAWS, JumpLaw
-from pide.numerics import Array
 from pide.sequential.fitting import checks
 from pide.sequential.fitting.estimate import Estimate, estimate, gaussian
-from pide.sequential.fitting.likelihood import Sample, parameter_names
+from pide.sequential.fitting.likelihood import parameter_names
+from pide.sequential.fitting.sample import Sample
 from pide.sequential.result import Result, table
 
 MIN_ROWS = 30
@@ -72,13 +72,13 @@ def described(law: str, sign: int | None) -> str:
 
 
 def fit_series(
-    name: str, z: Array, law: type[JumpLaw] | None, sign: int | None, compare: bool
+    name: str, sample: Sample, law: type[JumpLaw] | None, sign: int | None, compare: bool
 ) -> SeriesFit:
     """With no ``sign``, the jumps go the way that fits better."""
+    z = sample.z
     if len(z) < MIN_ROWS:
         raise InputError(f"{name}: a fit needs at least {MIN_ROWS} increments, not {len(z)}")
     with np.errstate(over="ignore", invalid="ignore"):
-        sample = Sample(z)
         if not 1e-9 * abs(sample.mean) < sample.deviation:
             raise InputError(f"{name}: the increments do not vary, so there is no noise to fit")
     if not 1e-30 < sample.deviation < 1e30:
@@ -91,7 +91,10 @@ def fit_series(
             tried[key] = estimate(sample, law, sign)
         return tried[key]
 
-    best, side = tried[None, None], sign or (1 if ((z - sample.mean) ** 3).sum() >= 0 else -1)
+    best, side = (
+        tried[None, None],
+        sign or (1 if ((sample.scaled - sample.mean) ** 3).sum() >= 0 else -1),
+    )
     if law is not None:
         options = [attempt(law, own) for own in ([sign] if sign else [1, -1])]
         best = max(options, key=lambda option: option.log_likelihood)

@@ -8,7 +8,8 @@ import numpy as np
 from pide.errors import SolveError
 from pide.levy import JumpLaw, fourier
 from pide.numerics import Array
-from pide.sequential.fitting.likelihood import MOST_RATE, Likelihood, Sample
+from pide.sequential.fitting.likelihood import MOST_RATE, Likelihood
+from pide.sequential.fitting.sample import Sample
 
 SHARES = (0.2, 0.6, 0.93)  # of the variance that the jumps take
 
@@ -17,7 +18,7 @@ type Start = tuple[Likelihood, Array]
 
 def starts(sample: Sample, law: type[JumpLaw], sign: int) -> list[Start]:
     """The likeliest guess with rare, with occasional and with frequent jumps; best first."""
-    far = np.mean(abs(sample.z - sample.centre) > 4 * sample.spread)
+    far = np.mean(abs(sample.single.z - sample.centre) > 4 * sample.spread)
     groups = [_guesses(sample, law, sign, rate) for rate in (min(far or 0.01, 0.05), 0.2, 1.5)]
     if law.guess(1.0, 1.0, sign).atoms:
         groups.append(_on_comb(sample, law, sign))
@@ -48,12 +49,12 @@ def _guesses(sample: Sample, law: type[JumpLaw], sign: int, rate: float) -> Iter
 
 def _on_comb(sample: Sample, law: type[JumpLaw], sign: int) -> Iterator[Start]:
     """Jumps of one size make a comb, whose spacing is a peak of the characteristic function."""
-    points, weights = sample.condensed
+    points, weights = sample.single.condensed
     waves = np.arange(1, 1500) / (8 * sample.deviation)
     transform = np.exp(1j * np.outer(waves, points - sample.mean)) @ weights / weights.sum()
     heights = abs(transform)
     peaks = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
-    for peak in peaks[heights[peaks] > 3 / math.sqrt(len(sample.z))][:3]:
+    for peak in peaks[heights[peaks] > 3 / math.sqrt(len(sample.single.z))][:3]:
         size = 2 * math.pi / waves[peak]
         sigma = math.sqrt(-2 * math.log(min(heights[peak], 0.99))) / waves[peak]
         rate = min(max(sample.deviation**2 - sigma**2, sigma**2 / 100) / size**2, MOST_RATE)

@@ -51,6 +51,21 @@ class Decisions(Sequence[Decision]):
     steps: Array
     earlier_start: Label | None  # of a first test that began before these rows
 
+    @classmethod
+    def joined(
+        cls,
+        worlds: list[str],
+        times: Any,
+        earlier_start: Label | None,
+        parts: Sequence[tuple[int, "Decisions"]],
+    ) -> "Decisions":
+        """The tests of several stretches of these ``times``, each given with its first row."""
+        if len(parts) == 1:
+            return parts[0][1]
+        columns = [[tests.ends + row, tests.codes, tests.steps] for row, tests in parts]
+        ends, codes, steps = np.concatenate([np.empty((3, 0), int), *columns], axis=1)
+        return cls(worlds, times, ends, codes, steps, earlier_start)
+
     def __len__(self) -> int:
         return len(self.ends)
 

@@ -17,7 +17,7 @@ from pide.sequential.monitoring.follow import follow
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Faults
 from pide.sequential.ratios import sampled_ratios
-from pide.sequential.steps import Steps
+from pide.sequential.steps import SpanSteps
 from pide.sequential.times import label
 
 BLOCK = 2**16
@@ -63,8 +63,12 @@ class Rule:
         self.model = replace(model, bounds=self.bounds)
         self.kinds = [sensor.observe for sensor in model.sensors]
         self.worlds = model.worlds
-        self.steps = [Steps(ratio) for ratio in sampled_ratios(model, interval)]
-        self.limits = bounds + np.outer([steps.ratio.tie for steps in self.steps], [1, -1])
+        ratios = sampled_ratios(model, interval)
+        self.steps = [
+            SpanSteps(ratio, cumulative=kind != "increment")
+            for ratio, kind in zip(ratios, self.kinds, strict=True)
+        ]
+        self.limits = bounds + np.outer([ratio.tie for ratio in ratios], [1, -1])
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -81,26 +85,39 @@ class Rule:
     def prepare(self, solve: bool) -> None:
         """Do now what the first data would otherwise wait for."""
         for steps in self.steps:
-            steps.tabulated(np.zeros(1), np.empty(1))
+            steps.single.tabulated(np.zeros(1), np.empty(1))
         if solve:
             self.evaluation  # noqa: B018
 
+    def refuse(self, faults: Faults) -> None:
+        """Raise the first of these faults, if there is any."""
+        for row, k in sorted(faults):
+            raise InputError(f"{self.model.names[k]}: {faults[row, k]}")
+
     def advance(
-        self, state: State, times: Any, increments: Array, faults: Faults, restart: bool
+        self,
+        state: State,
+        times: Any,
+        increments: Array,
+        spans: Array | None,
+        faults: Faults,
+        restart: bool,
     ) -> tuple[Decisions, Array]:
         """Move ``state`` on by increments[sensor, row]. Returns the tests that end, and the paths.
 
-        A path is NaN while its sensor waits for the other, and stops when the test is over.
+        ``spans`` has the intervals of each row, unless all have one. A path is NaN while its
+        sensor waits for the other, and stops when the test is over.
         """
-        for row, k in sorted(faults) if restart else ():
-            raise InputError(f"{self.model.names[k]}: {faults[row, k]}")
+        if restart:
+            self.refuse(faults)
         llr, tally = _arrays(state)
         paths, parts, done = np.empty(increments.shape), [np.empty((0, 3), int)], 0
         while done < increments.shape[1] and (restart or (tally[0] < 0).any()):
             z = increments[:, done : done + BLOCK]
+            lengths = None if spans is None else spans[done : done + BLOCK]
             steps, ended = np.empty(z.shape), np.empty((z.shape[1], 3), int)
             for own, row_of_z, out in zip(self.steps, z, steps, strict=True):
-                own.tabulated(row_of_z, out)
+                own.tabulated(row_of_z, lengths, out)
             for row, k in faults:
                 if 0 <= row - done < z.shape[1]:
                     steps[k, row - done] = np.nan
@@ -115,38 +132,43 @@ class Rule:
                 for k in np.flatnonzero(np.isnan(steps[:, row]) & (tally[0] < 0)).tolist():
                     with self.model.about(k):
                         fault = faults.get((done + row, k))
-                        self._fill(k, z[k, row:], steps[k, row:], times[done + row], fault)
+                        rest = z[k, row:], None if lengths is None else lengths[row:]
+                        self._fill(k, *rest, steps[k, row:], times[done + row], fault)
                     for later, _ in faults:  # which the filling may have covered up
                         if (later, k) in faults and row < later - done < z.shape[1]:
                             steps[k, later - done] = np.nan
             paths[:, done : done + row] = path[:, :row]
             tally[2] += done
             done += row
+        if spans is not None:
+            state.missing += int(spans[:done].sum()) - done
         return self._record(state, times, llr, tally, done, np.concatenate(parts)), paths[:, :done]
 
     def step(
         self, state: State, time: Any, increments: list[float], restart: bool
     ) -> Decisions | None:
-        """`advance` by one row; or None, and no move, if the tables lack one of its steps."""
+        """`advance` by one interval; or None, and no move, if the tables lack one of its steps."""
         z, steps, ended = (
             np.array(increments),
             np.empty((len(increments), 1)),
             np.empty((1, 3), int),
         )
         for k, own in enumerate(self.steps):
-            own.tabulated(z[k : k + 1], steps[k])
+            own.single.tabulated(z[k : k + 1], steps[k])
             if math.isnan(steps[k, 0]):
                 return None
         llr, tally = _arrays(state)
         _, count = follow(steps, self.limits, restart, llr, tally, 0, steps.copy(), ended)
         return self._record(state, [time], llr, tally, 1, ended[:count])
 
-    def _fill(self, k: int, z: Array, steps: Array, time: Any, fault: str | None) -> None:
+    def _fill(
+        self, k: int, z: Array, spans: Array | None, steps: Array, time: Any, fault: str | None
+    ) -> None:
         """Find a step that the table does not have, or say why there is none."""
         if fault:
             raise InputError(fault)
         if np.isfinite(z[0]):
-            self.steps[k].fill(z, steps)
+            self.steps[k].fill(z, spans, steps)
         if np.isnan(steps[0]):
             raise InputError(
                 f"the increment {z[0]:g} at {label(time)} is impossible under both hypotheses"

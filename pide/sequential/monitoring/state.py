@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from pide.sequential.clock import Clock
 from pide.sequential.times import Label
 
 
@@ -17,12 +18,15 @@ class State:
     # How many tests have ended in each world.
     counts: list[int]
     start: Label | None = None
-    # The data so far.
+    # The data so far. Missing rows are those that the increments span.
     rows: int = 0
     dropped: int = 0
+    missing: int = 0
     last_time: Label | None = None
     last_values: list[float] | None = None
-    spacings: list[float] = field(default_factory=list)
+    clock: Clock = field(default_factory=Clock)
+    # The rows before the last, for as long as the clock may yet weigh them otherwise.
+    opening: list[tuple[Label, list[float]]] = field(default_factory=list)
 
     @classmethod
     def fresh(cls, sensors: int) -> "State":
@@ -30,11 +34,25 @@ class State:
             [0.0] * sensors, [-1] * sensors, [0] * sensors, [None] * sensors, [0] * 2**sensors
         )
 
+    def copy(self) -> "State":
+        return State(**vars(self))
+
+    @property
+    def decided(self) -> bool:
+        """Whether the present test is over."""
+        return min(self.verdicts) >= 0
+
+    def begin_test(self) -> None:
+        new = State.fresh(len(self.llr))
+        self.llr, self.verdicts, self.steps = new.llr, new.verdicts, new.steps
+        self.decided_at, self.start = new.decided_at, None
+
     def suits(self, sensors: int) -> bool:
         """Whether a monitor of this many sensors could have been in this state."""
         own = self.llr, self.verdicts, self.steps, self.decided_at, self.last_values or self.llr
         return (
             {len(values) for values in own} == {sensors}
+            and all(len(values) == sensors for _, values in self.opening)
             and len(self.counts) == 2**sensors
             and set(self.verdicts) <= {-1, 0, 1}
             and (self.last_values is None) == (self.last_time is None)

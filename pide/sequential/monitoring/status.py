@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.monitoring.decisions import SensorRun, name_of
 from pide.sequential.monitoring.rule import Rule
 from pide.sequential.monitoring.state import State
@@ -17,6 +18,7 @@ class Status(Result):
 
     ``until`` is the time of the last row used, and ``counts`` the number of tests that have ended
     in each decision. ``read`` says what was read, unless a program fed the values.
+    ``missing_rows`` counts the ticks of an even clock that the increments passed over.
     """
 
     decision: str | None
@@ -24,6 +26,7 @@ class Status(Result):
     sensors: list[SensorRun]
     bounds: list[list[float]]
     dropped_rows: int
+    missing_rows: int
     until: Label | None
     counts: dict[str, int]
     read: Read | None = field(default=None, kw_only=True)
@@ -56,6 +59,8 @@ class Status(Result):
             lines += self.read.summary()
         elif self.dropped_rows:
             lines.append(dropped_line(self.dropped_rows))
+        if self.missing_rows:
+            lines.append(f"{MISSING_ROWS}: {self.missing_rows}")
         return lines
 
 
@@ -65,13 +70,14 @@ def status_fields(rule: Rule, state: State) -> dict[str, Any]:
         rule.model.names, state.verdicts, state.decided_at, state.llr, state.steps, strict=True
     )
     sensors = [SensorRun(name, None if bit < 0 else bit, *rest) for name, bit, *rest in each]  # type: ignore[arg-type]
-    decided = min(state.verdicts) >= 0
+    decided = state.decided
     return {
         "decision": "".join(map(str, state.verdicts)) if decided else None,
         "at": max(sensors, key=lambda sensor: sensor.steps).at if decided else None,
         "sensors": sensors,
         "bounds": rule.bounds,
         "dropped_rows": state.dropped,
+        "missing_rows": state.missing,
         "until": state.last_time,
         "counts": dict(zip(rule.worlds, state.counts, strict=True)),
     }

@@ -47,6 +47,7 @@ class Bootstrap(Result):
     under_model: dict[str, float]
     rows: int
     dropped_rows: int
+    missing_rows: int
     read: Read
     block: int
     paths: int
@@ -93,21 +94,25 @@ def bootstrap(
         raise InputError(f"a bootstrap needs at least {MIN_ROWS} increments, not {count}")
     block = round(math.sqrt(min(count, HISTORY_ROWS))) if block is None else block
     require_count("block", block, 1, count)
-    steps = np.array([own(z) for own, z in zip(rule.steps, seen.increments, strict=True)])
+    steps = np.array(
+        [own(z, seen.spans) for own, z in zip(rule.steps, seen.increments, strict=True)]
+    )
     for k, row in np.argwhere(np.isnan(steps))[:1]:
         raise InputError(
             f"{model.names[k]}: the increment {seen.increments[k, row]:g} at "
             f"{label(seen.times[row])} is impossible under both hypotheses"
         )
 
-    def plan(steps: Array) -> Plan:
-        law = np.ascontiguousarray(steps), rule.limits, 1 / block, float(rule.interval)
+    def plan(rows: Array | slice) -> Plan:
+        spans = np.empty(0) if seen.spans is None else seen.spans[rows]
+        own = np.ascontiguousarray(steps[:, rows])
+        law = own, spans, rule.limits, 1 / block, float(rule.interval)
         return Plan(_checked_paths, law, rule.limits, [0] * len(steps))
 
-    plans: dict[tuple[int, ...], tuple[Plan, int]] = {(0,): (plan(steps), paths)}
+    plans: dict[tuple[int, ...], tuple[Plan, int]] = {(0,): (plan(slice(None)), paths)}
     rng, length = generator(seed), min(count, HISTORY_ROWS)
     for history in range(1, HISTORIES + 1):
-        plans[history,] = plan(steps[:, _resampled(count, length, block, rng)]), HISTORY_PATHS
+        plans[history,] = plan(_resampled(count, length, block, rng)), HISTORY_PATHS
     (means, variances), *others = averages(plans, seed, math.inf).values()
     spread, noise = np.var(others, axis=0, ddof=1)[0], np.mean(others, axis=0)[1]
     from_data = np.sqrt((spread - noise).clip(0) * length / count)
@@ -131,6 +136,7 @@ def bootstrap(
         rows=count,
         dropped_rows=len(seen.dropped),
         read=seen.read(model.names),
+        missing_rows=seen.missing,
         block=block,
         paths=paths,
         seed=seed,
@@ -152,23 +158,33 @@ def _checked_paths(law: tuple, rng: np.random.Generator, out: Array) -> None:
 
 @threaded
 def _block_paths(
-    steps: Array, bounds: Array, leap: float, interval: float, rng: np.random.Generator, out: Array
+    steps: Array,
+    spans: Array,
+    bounds: Array,
+    leap: float,
+    interval: float,
+    rng: np.random.Generator,
+    out: Array,
 ) -> bool:
-    """Each path reads on through the data, and leaps to a random row with chance ``leap``."""
+    """Each path reads on through the data, and leaps to a random row with chance ``leap``.
+
+    ``spans`` has the intervals of each row, and is empty if all have one.
+    """
     sensors, count = steps.shape
     for path in range(len(out)):
         now = out[path]
         now[:] = 0.0
-        row, taken, waiting = 0, 0, sensors
+        row, taken, elapsed, waiting = 0, 0, 0.0, sensors
         while waiting:
             row = row + 1 if row + 1 < count else 0
             if not taken or rng.random() < leap:
                 row = int(rng.random() * count)
             if (taken := taken + 1) > MAX_STEPS:
                 return False
+            elapsed += spans[row] if len(spans) else 1.0
             for k in range(sensors):
                 if not now[k, 1]:
                     now[k, 0] += steps[k, row]
                     if verdict(now[k, 0], bounds[k, 0], bounds[k, 1]) >= 0:
-                        now[k, 1], waiting = taken * interval, waiting - 1
+                        now[k, 1], waiting = elapsed * interval, waiting - 1
     return True
