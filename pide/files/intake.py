@@ -11,7 +11,7 @@ from pide.files.monitor import Monitor
 from pide.files.resume import Resume
 from pide.sequential import times as timing
 from pide.sequential.monitoring.decisions import Decisions
-from pide.sequential.observations import Rows, lead_in
+from pide.sequential.observations import Rows
 
 
 class Intake:
@@ -74,7 +74,7 @@ class Intake:
         early, frame = frame[~started].dropna(), frame[started]
         earlier = early.tail(1) if len(early) else self._earlier
         if len(frame) and earlier is not None:
-            frame = pd.concat([earlier, frame]) if lead_in(monitor.rule.kinds) else frame
+            frame = pd.concat([earlier, frame]) if monitor.rule.lead_in else frame
             earlier = None
         values, dropped = frame.to_numpy(), monitor.state.dropped
         decisions = monitor.update(values, frame.index)

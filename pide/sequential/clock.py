@@ -4,6 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,10 @@ MOST_MEDIAN = 5  # ticks; rarer rows come in bursts, and are not a clock with so
 REGULAR = 1.4  # spacings within this ratio of each other are all one tick
 
 DAY = 86_400.0
+DAILY = 0.75 * DAY, 6 * DAY  # the spacings of business days, over long weekends too
 FRIDAY, SATURDAY, SUNDAY = 1, 2, 3  # day 0 of the epoch was a Thursday
 TELLING_DAYS = 56  # in which a day of the week that is not a day off shows up often
+RARE_DAY = 1 / 8  # of the average day's rows: the most that a day off has
 
 MISSING_ROWS = "Rows missing from the even clock, and weighed as elapsed time"
 
@@ -36,7 +39,7 @@ class Clock:
     spacings: tuple[float, ...] = ()
     start: float | None = None
 
-    @property
+    @cached_property
     def settled(self) -> bool:
         """Whether later rows have no say."""
         return len(self.spacings) >= MOST_SPACINGS
@@ -57,10 +60,13 @@ class Clock:
         """For one spacing that comes next, or for many once the clock is settled."""
         return spacings > (self.longest if len(self.spacings) >= FEWEST_SPACINGS else math.inf)
 
-    @property
-    def regular(self) -> bool:
-        """Whether no row has been missing so far."""
-        return not self.spacings or max(self.spacings) < REGULAR * min(self.spacings)
+    @cached_property
+    def plain(self) -> bool:
+        """Whether each spacing is one interval, as it was by every shorter clock before this."""
+        if self._regular:
+            return True
+        daily = DAILY[0] < min(self.spacings) and max(self.spacings) < DAILY[1]
+        return daily and self._weekdays is not None and not _works_weekends(self._weekdays)
 
     @cached_property
     def tick(self) -> float | None:
@@ -68,13 +74,9 @@ class Clock:
         forward = [spacing for spacing in self.spacings if spacing > 0]
         if not forward or len(forward) < ON_TICKS * len(self.spacings):
             return None
-        if self.regular:
-            tick: float | None = statistics.fmean(self.spacings)
-        else:
-            tick = _even_tick(np.sort(forward))
-        if tick and (1 - JITTER) * DAY < tick < 5 * DAY and self._has_days_off():
+        if DAILY[0] < statistics.median_low(forward) < DAILY[1] and self._has_days_off():
             return None
-        return tick
+        return statistics.fmean(forward) if self._regular else _even_tick(np.sort(forward))
 
     def spans(self, spacings: Array, join: bool) -> Array | None:
         """The intervals in each spacing, or None if each is one. To ``join``, a gap is one too."""
@@ -89,15 +91,28 @@ class Clock:
         """A quick test that this spacing is one interval."""
         return not self.tick or spacing < REGULAR * self.tick
 
+    @property
+    def _regular(self) -> bool:
+        return not self.spacings or max(self.spacings) < REGULAR * min(self.spacings)
+
+    @cached_property
+    def _weekdays(self) -> list[int] | None:
+        """Each row's day of the week, if the times are dates."""
+        if self.start is None:
+            return None
+        return [int(time // DAY) % 7 for time in accumulate(self.spacings, initial=self.start)]
+
     def _has_days_off(self) -> bool:
         """Whether daily rows are those of business days, whichever days the weekend has."""
-        if self.start is None:
+        if (days := self._weekdays) is None:
             return False
-        days = (self.start + np.cumsum([0, *self.spacings])) // DAY
-        rows = np.bincount(days.astype(int) % 7, minlength=7)
-        if days[-1] - days[0] >= TELLING_DAYS:
-            return bool(rows.min() < rows.mean() / 8)
-        return not (rows[SATURDAY] or (rows[FRIDAY] and rows[SUNDAY]))
+        if sum(self.spacings) >= TELLING_DAYS * DAY:
+            return min(map(days.count, range(7))) < RARE_DAY * len(days) / 7
+        return not _works_weekends(days)
+
+
+def _works_weekends(days: list[int]) -> bool:
+    return SATURDAY in days or (FRIDAY in days and SUNDAY in days)
 
 
 def epoch_seconds(time: Any) -> float | None:

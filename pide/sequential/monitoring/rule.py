@@ -15,7 +15,7 @@ from pide.sequential.model import Model, require_model
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.monitoring.follow import follow
 from pide.sequential.monitoring.state import State
-from pide.sequential.observations import Faults
+from pide.sequential.observations import Faults, lead_in
 from pide.sequential.ratios import sampled_ratios
 from pide.sequential.steps import SpanSteps
 from pide.sequential.times import label
@@ -62,6 +62,7 @@ class Rule:
         self.bounds: list[list[float]] = bounds.tolist()
         self.model = replace(model, bounds=self.bounds)
         self.kinds = [sensor.observe for sensor in model.sensors]
+        self.lead_in = lead_in(self.kinds)
         self.worlds = model.worlds
         ratios = sampled_ratios(model, interval)
         self.steps = [
