@@ -1,7 +1,7 @@
 """Lists of probabilities and scipy.stats distributions, tabulated on one set of outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,10 +60,16 @@ class Distribution:
             known = (x >= 0) & (x < len(row)) & (x == np.round(x))
             return log(known * row[np.where(known, x, 0).astype(int)])
         logs = self._logs(x)
-        if not self.discrete and np.any((logs < _UNDERFLOW) & ((logs > -746) | np.isinf(logs))):
-            for start, value, slope in self._lost_tails:
-                logs = np.where(slope * (x - start) < 0, value + slope * (x - start), logs)
+        if np.any((logs < _UNDERFLOW) & ((logs > -746) | np.isinf(logs))):
+            for side, start, terms in self._lost_tails:
+                distances = side * (x - self.median)
+                lost = (distances > start) & ((distances % 1 == 0) | (not self.discrete))
+                logs = np.where(lost, _tail_terms(distances.clip(start)) @ terms, logs)
         return logs
+
+    @property
+    def median(self) -> float:
+        return self.quantiles[len(self.quantiles) // 2]
 
     def _logs(self, x: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -71,19 +77,23 @@ class Distribution:
         return np.where(logs < np.inf, logs, -np.inf)
 
     @cached_property
-    def _lost_tails(self) -> list[tuple[float, float, float]]:
-        """SciPy lets some log densities underflow. Each such tail goes on along its last slope."""
+    def _lost_tails(self) -> list[tuple[int, float, Array]]:
+        """SciPy lets some log densities underflow. Each such tail goes on as c·x^a·e^(−bx)."""
         tails = []
-        for side in np.flatnonzero(np.isinf(self.support)):
-            x = self.quantiles[2] + (
-                self.quantiles[4 * side] - self.quantiles[2]
-            ) * 1.02 ** np.arange(400)
-            logs = self._logs(x)
+        for side in np.sign(self.support[np.isinf(self.support)]):
+            if self.discrete:
+                distances = np.unique(np.round(1.02 ** np.arange(1000)))
+            else:
+                spread = abs(self.quantiles[-1 if side > 0 else 0] - self.median)
+                distances = spread * 1.02 ** np.arange(400)
+            logs = self._logs(self.median + side * distances)
             if logs[-1] == -np.inf and logs[np.isfinite(logs)].min(initial=0) > -746:
-                last = int(np.argmax(logs < _UNDERFLOW)) - 1
-                if last > 0 and logs[last] < 0.8 * _UNDERFLOW:
-                    slope = (logs[last] - logs[last - 1]) / (x[last] - x[last - 1])
-                    tails.append((x[last], logs[last], slope))
+                end = int(np.argmax(logs < _UNDERFLOW))
+                if end > 2 and logs[end - 1] < 0.8 * _UNDERFLOW:
+                    last = slice(end - 3, end)
+                    terms = np.linalg.solve(_tail_terms(distances[last]), logs[last])
+                    terms[2] = min(terms[2], 0)
+                    tails.append((side, distances[end - 1], terms))
         return tails
 
     def between(self, lower: Array, upper: Array) -> Array:
@@ -114,12 +124,20 @@ class Distribution:
         return points[: np.argmax(np.append(logs < floor, True)) + 1].clip(*self.support)
 
 
+def _tail_terms(distances: Array) -> Array:
+    return np.stack([np.ones_like(distances), np.log(distances), distances], axis=-1)
+
+
 @dataclass(frozen=True)
 class Table:
-    """Several laws: log densities on ``panels``, and the log ``masses[law, outcome]`` of atoms."""
+    """Several laws: log densities on ``panels``, and the log ``masses[law, outcome]`` of atoms.
+
+    It covers the outcomes between its two ``ends``.
+    """
 
     panels: Panels
     masses: Array
+    ends: Array
     accuracy: float
 
     @property
@@ -140,7 +158,7 @@ def tabulate(laws: Sequence[Distribution]) -> Table:
         raise SolveError(
             f"a distribution is too wide or too rough to tabulate: its mass is off by {missing:.1e}"
         )
-    return Table(table.panels, table.masses, table.accuracy + missing)
+    return replace(table, accuracy=table.accuracy + missing)
 
 
 def _on_outcomes(laws: Sequence[Distribution]) -> Table:
@@ -148,7 +166,9 @@ def _on_outcomes(laws: Sequence[Distribution]) -> Table:
     if x[-1] - x[0] < MAX_OUTCOMES and (x == x.round()).all():
         x = np.arange(x[0], x[-1] + 1)  # errors are made between the laws' bulks
     none = Panels(np.empty(0), np.empty(0), np.empty((len(laws), 0, len(NODES))))
-    return Table(none, np.array([law.log_density(x) for law in laws]), 0.0)
+    return Table(
+        none, np.array([law.log_density(x) for law in laws]), x[[0, -1]] + [-0.5, 0.5], 0.0
+    )
 
 
 def _on_panels(laws: Sequence[Distribution]) -> Table:
@@ -176,7 +196,7 @@ def _on_panels(laws: Sequence[Distribution]) -> Table:
         finite = logs[:2].clip(-1e300)
         ratio = finite[1] - finite[0]
         size = abs(ratio).min(axis=-1)
-        even = (roughness(ratio) < allowed * (1 + size)) | (size > 600)
+        even = (roughness(ratio) < allowed * (1 + size)) | (size > 1e200)
         return light.all(axis=0) | ((smooth | light).all(axis=0) & even)
 
     panels = resolve(sample, np.unique(np.concatenate(edges)), is_resolved)
@@ -190,4 +210,5 @@ def _on_panels(laws: Sequence[Distribution]) -> Table:
     if slivers.any():
         lower, upper = panels.lower[slivers], panels.upper[slivers]
         masses = np.array([law.between(lower, upper) for law in laws])
-    return Table(panels[~slivers], log(masses), 1e-11 + float(masses.sum(axis=1).max()))
+    covered = np.array([panels.lower[0], panels.upper[-1]])
+    return Table(panels[~slivers], log(masses), covered, 1e-11 + float(masses.sum(axis=1).max()))

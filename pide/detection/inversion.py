@@ -153,6 +153,11 @@ class _Smoothed(Law):
     def snapped(self, threshold: float) -> float:
         return self.atoms.snapped(threshold) if self.atoms else threshold
 
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        if self.atoms:
+            return self.atoms.clearing_amid_density(threshold, side)
+        return threshold, threshold
+
     def _change(self, threshold: float, levels: int) -> float:
         fine, coarse = (self._masses(threshold, self.level - k) for k in (0, levels))
         held = [ABOVE if self.window.s >= j else BELOW for j in (0, 1)]

@@ -1,6 +1,8 @@
 """The law of a whole sample's log-likelihood ratio L, under both hypotheses."""
 
+import math
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +12,8 @@ from pide.detection.roots import increasing_root
 from pide.numerics import Array
 
 BELOW, AT, ABOVE = range(3)
+DIGITS = 6  # that are printed
+_SLIVER = 2e-7  # so short a stretch of a density adds nothing to the printed digits
 
 # (log type I, log type II) -> a number that is 0 for the test sought, and grows with its threshold
 type Gap = Callable[[float, float], float]
@@ -40,6 +44,21 @@ class Law(ABC):
         """The value that L takes at or right beside this threshold, if there is one."""
         return threshold
 
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        """The stretch with no value of L that lies just above (1) or below (−1) any tie here."""
+        return threshold, threshold
+
+    def clear_of_ties(self, threshold: float, side: int = 1) -> float:
+        """A short decimal in the middle of that stretch. Above, it decides every tie for H0."""
+        if math.isinf(threshold) or self.log_kept.max() == -np.inf:
+            return threshold
+        low, high = self.clearing(threshold, side)
+        if low == high:
+            return threshold
+        middle, width = (low + high) / 2, high - low
+        unit = min(width / 10, max(abs(middle), width) * 10.0 ** (1 - DIGITS))
+        return round(middle, math.ceil(-math.log10(unit))) + 0.0
+
     def log_errors(self, threshold: float, gamma: float = 0.0) -> tuple[float, float]:
         """Of deciding H1 above the threshold, and with chance ``gamma`` at it."""
         if threshold == -np.inf or self.log_kept.max() == -np.inf:
@@ -57,6 +76,9 @@ class Law(ABC):
             return 0.0
         if gap(self.log_kept[0], -np.inf) >= 0:
             return -np.inf
+        return self._root(gap)
+
+    def _root(self, gap: Gap) -> float:
         found = increasing_root(lambda c: bounded(gap, self.log_errors(c)), *self.first_guess(gap))
         return self.snapped(found)
 
@@ -82,6 +104,8 @@ class Atoms(Law):
     """Finitely many ``values`` of L, each with its log chances ``logs[hypothesis]``.
 
     Each value is a sum of this many ``terms``, and those that differ by rounding alone are merged.
+    A threshold within ``tie`` of a value ties with it. Values are three times that apart, so that
+    no threshold ties with two, and one midway between them ties with neither.
     """
 
     method = "exact"
@@ -90,9 +114,11 @@ class Atoms(Law):
         self.tie = tie_width(values, terms)
         self._accuracy = uncertainty + 1e-15 * terms * np.log(2 + terms)
         order = np.argsort(values)
-        starts = np.flatnonzero(np.diff(values[order], prepend=-np.inf) > self.tie)
-        self.values, self.logs = values[order[starts]], logs[:, order]
+        values, self.logs = values[order], logs[:, order]
+        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 3 * self.tie)
+        self.values = self._tops = values  # the least and the greatest of each merged group
         if len(starts) < len(values):
+            self.values, self._tops = values[starts], values[np.append(starts[1:], 0) - 1]
             self.logs = np.logaddexp.reduceat(self.logs, starts, axis=1)
         # Each tail is summed from its own end, so that a tiny one keeps its digits.
         nothing = np.full((2, 1), -np.inf)
@@ -101,21 +127,41 @@ class Atoms(Law):
         self.log_kept = self._below[:, -1]
 
     def masses(self, threshold: float) -> Array:
-        low, high = np.searchsorted(self.values, [threshold - self.tie, threshold + self.tie])
+        low, high = self._tied(threshold, self.tie)
         ties = np.logaddexp.reduce(self.logs[:, low:high], axis=1, initial=-np.inf)
         return np.array([self._below[:, low], ties, self._above[:, len(self.values) - high]]).T
 
     def accuracy(self, threshold: float) -> float:
         return float(self._accuracy)
 
-    def first_guess(self, gap: Gap) -> tuple[float, float]:
-        return 0.0, self.tie * 1e12
-
     def snapped(self, threshold: float) -> float:
-        index = np.searchsorted(self.values, threshold - 3 * self.tie)
-        if index < len(self.values) and self.values[index] <= threshold + 3 * self.tie:
-            return float(self.values[index])
-        return threshold
+        low, high = self._tied(threshold, 1.5 * self.tie)
+        return float(self.values[low]) if low < high else threshold
+
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        index = self._tied(threshold, self.tie)[side > 0]
+        low = self._tops[index - 1] if index else min(threshold, self.values[0]) - 2
+        high = self.values[index] if index < len(self.values) else max(threshold, low) + 2
+        return float(low), float(high)
+
+    def clearing_amid_density(self, threshold: float, side: int) -> tuple[float, float]:
+        """The same, if L also has a density between these values."""
+        first, last = self._tied(threshold, self.tie)
+        if first == last:
+            return threshold, threshold
+        (low, high), sliver = self.clearing(threshold, side), _SLIVER * (1 + abs(threshold))
+        return max(low, threshold - sliver), min(high, threshold + sliver)
+
+    def _tied(self, threshold: float, width: float) -> tuple[int, int]:
+        """The range of the values that are within this width."""
+        low = self._tops.searchsorted(threshold - width)
+        return int(low), int(self.values.searchsorted(threshold + width, "right"))
+
+    def _root(self, gap: Gap) -> float:
+        def is_met(index: int) -> bool:
+            return bounded(gap, self.log_errors(self.values[index])) >= 0
+
+        return float(self.values[bisect_left(range(len(self.values) - 1), True, key=is_met)])
 
     def curve(self) -> Array:
         corners = np.exp([self._above[0], self._below[1, ::-1]]).T.clip(0, 1)

@@ -11,6 +11,7 @@ from pide.detection.distributions import Distribution
 from pide.detection.inversion import Inversion, guide
 from pide.detection.law import Law
 from pide.detection.ratios import log
+from pide.detection.relative_entropy import relative_entropy
 from pide.detection.roots import increasing_root
 from pide.detection.saddlepoint import Saddlepoint
 from pide.detection.step import Step
@@ -28,6 +29,11 @@ class Hypotheses(ABC):
     @abstractmethod
     def independent(self) -> "Pair":
         """The same pair as two distributions, or an `InputError` if observations are dependent."""
+
+    @property
+    @abstractmethod
+    def step_range(self) -> tuple[float, float]:
+        """The least and the most that one more observation can add to L."""
 
     @abstractmethod
     def law(self, n: int) -> Law:
@@ -80,6 +86,12 @@ class Pair(Hypotheses):
     def independent(self) -> "Pair":
         return self
 
+    @property
+    def step_range(self) -> tuple[float, float]:
+        if self.step.lost.any():
+            return -np.inf, np.inf
+        return self.step.extent[0], self.step.extent[1]
+
     def law(self, n: int) -> Law:
         finite = self.step.finite
         # The rounding of a transform grows with n, and the saddlepoint's error falls.
@@ -98,7 +110,7 @@ class Pair(Hypotheses):
         return guide(self.step, n)
 
     def kl(self, hypothesis: int, n: int) -> float:
-        return n * self.step.kl(hypothesis)
+        return n * relative_entropy(self.laws, self.step, hypothesis)
 
     def log_moment(self, s: float, n: int) -> float:
         return n * self.step.log_moment(s)
@@ -135,6 +147,9 @@ class _Single(Law):
 
     def snapped(self, threshold: float) -> float:
         return self.atoms.snapped(threshold)
+
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        return self.atoms.clearing_amid_density(threshold, side)
 
 
 def as_pair(pair: Any) -> Hypotheses:

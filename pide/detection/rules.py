@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from pide.detection.checks import require_chance, require_length
 from pide.detection.distances import Divergences, checked_accuracy, divergences_of
-from pide.detection.law import ABOVE, AT, BELOW, Law
+from pide.detection.law import ABOVE, AT, BELOW, DIGITS, Law
 from pide.detection.pair import Hypotheses, as_pair
 from pide.errors import InputError, require_finite, require_positive
 from pide.numerics import Array
@@ -29,8 +29,9 @@ class Test(Result):
     """Decide H1 if L is above the ``threshold``, and with chance ``gamma`` if it is equal.
 
     ``type1`` is P0(decide 1) and ``type2`` is P1(decide 0); their logs do not underflow. The
-    unrandomised errors are those of deciding H0 at a tie. ``accuracy`` is the estimated relative
-    error of the ``method``, and for sampling one standard error.
+    unrandomised errors are those of deciding H0 at a tie, as the ``unrandomised_threshold`` does:
+    it lies midway between two values of L, where rounding cannot change them. ``accuracy`` is the
+    estimated relative error of the ``method``, and for sampling one standard error.
     """
 
     rule: str
@@ -41,6 +42,7 @@ class Test(Result):
     type2: float
     log_type1: float
     log_type2: float
+    unrandomised_threshold: float
     unrandomised_type1: float
     unrandomised_type2: float
     method: str
@@ -54,14 +56,27 @@ class Test(Result):
         """Points [type I, type II] that trace the error curve; if L is discrete, its corners."""
         return self.law.curve()
 
+    @property
+    def printed_threshold(self) -> str:
+        """A threshold that gives the unrandomised errors if it is typed in just as it stands."""
+        short, clear = f"{self.threshold:.{DIGITS}g}", self.unrandomised_threshold
+        if float(short) == self.threshold or self.law.log_kept.max() == -np.inf:
+            return short
+        low, high = self.law.clearing(self.threshold, 1)
+        if low == high or abs(float(short) - clear) < 0.4 * (high - low):
+            return short
+        return f"{clear:.15g}"
+
     def decide(self, observations: Any, seed: int | None = None) -> int:
         """The hypothesis that this test picks for one sample."""
         if (count := len(observations) if hasattr(observations, "__len__") else 1) != self.n:
             raise InputError(f"the test is for {self.n} observations, not {count}")
         llr = self.pair.llr(observations)
-        if math.isclose(llr, self.threshold, rel_tol=1e-11, abs_tol=1e-12 * self.n):
+        if llr > self.unrandomised_threshold or llr == math.inf:
+            return 1
+        if self.gamma and llr > self.law.clear_of_ties(self.threshold, -1):
             return int(np.random.default_rng(seed).random() < self.gamma)
-        return int(llr > self.threshold)
+        return 0
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw the error curve with this test on it, and save the figure if given a ``path``."""
@@ -73,10 +88,15 @@ class Test(Result):
         return "\n\n".join(filter(None, [*self._parts(), "\n".join(self.notes)]))
 
     def _parts(self) -> list[str]:
-        rule = f"{self.rule} test, n = {self.n}: decide h1 if the log-likelihood ratio is above "
-        rule += f"{self.threshold:.6g}"
+        rule = f"{self.rule} test, n = {self.n}: decide h1 if the log-likelihood ratio is "
         if self.gamma:
-            rule += f", and with chance {self.gamma:.6g} if it is equal"
+            low, high = self.law.clear_of_ties(self.threshold, -1), self.unrandomised_threshold
+            rule += f"above {high:.15g}, and with chance {self.gamma:.6g} "
+            rule += f"if it is between {low:.15g} and that"
+        elif self.threshold == math.inf:
+            rule += "infinite"
+        else:
+            rule += f"above {self.printed_threshold}"
         errors = table(["errors", "type I", "type II"], self._rows())
         method = f"Method: {self.method}. Estimated relative error: {self.accuracy:.1e}"
         return [rule + ".", errors, method]
@@ -151,7 +171,7 @@ def detect(
     if alpha is not None:
         rule, choice = "Neyman-Pearson", neyman_pearson(law, alpha)
     elif beta is not None:
-        rule, choice = "Neyman-Pearson", _balanced(law, (0, 1), -beta)
+        rule, choice = "Neyman-Pearson", at_type2(law, beta)
     elif minimax:
         rule, choice = "Min-max", _balanced(law, (cost0, cost1), 0)
     elif threshold is not None:
@@ -174,6 +194,11 @@ def detect(
 def neyman_pearson(law: Law, alpha: float) -> tuple[float, float]:
     """The threshold and the chance at a tie that give a type I error of ``alpha``."""
     return _balanced(law, (1, 0), alpha)
+
+
+def at_type2(law: Law, beta: float) -> tuple[float, float]:
+    """The same for a type II error of ``beta``."""
+    return _balanced(law, (0, 1), -beta)
 
 
 def _balanced(law: Law, weights: tuple[float, float], level: float) -> tuple[float, float]:
@@ -214,6 +239,7 @@ def fields_of_test(
         "type2": math.exp(logs[1]),
         "log_type1": logs[0],
         "log_type2": logs[1],
+        "unrandomised_threshold": law.clear_of_ties(threshold),
         "unrandomised_type1": math.exp(plain[0]),
         "unrandomised_type2": math.exp(plain[1]),
         "accuracy": checked_accuracy(pair, law, threshold),

@@ -131,6 +131,9 @@ class Patchwork(Law):
     def snapped(self, threshold: float) -> float:
         return self._near(threshold).law.snapped(threshold)
 
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        return self._near(threshold).law.clearing(threshold, side)
+
     def _near(self, threshold: float) -> Patch:
         for patch in self._patches:
             if abs(threshold - patch.centre) <= patch.spread:

@@ -8,39 +8,98 @@ from typing import Any
 
 from pide.detection.checks import MAX_LENGTH, require_targets
 from pide.detection.law import Law
-from pide.detection.pair import as_pair
-from pide.detection.rules import Test, fields_of_test, neyman_pearson
+from pide.detection.pair import Hypotheses, as_pair
+from pide.detection.rules import Test, at_type2, fields_of_test, neyman_pearson
 from pide.errors import InputError
+
+_SLACK = 2e-12  # in the log of an error
+_RESOLUTION = 10**5  # lengths that differ by less than one part in this many are not all tried
+_PATIENCE = 1000  # lengths, after which ever more are passed over
 
 
 @dataclass(frozen=True, repr=False)
 class Length(Test):
-    """The least ``length`` at which some test meets both targets, and that test."""
+    """The least ``length`` at which a test meets both targets without randomising, and that test.
+
+    A test that randomises at a tie would need ``randomised_length``.
+    """
 
     length: int
+    randomised_length: int
 
     def _parts(self) -> list[str]:
-        return [f"Length needed: {self.length}", *super()._parts()]
+        needed = f"Length needed: {self.length}"
+        if self.randomised_length < self.length:
+            needed += f". A test that randomises at a tie would need {self.randomised_length}."
+        return [needed, *super()._parts()]
 
 
 def length(pair: Any, alpha: float, beta: float) -> Length:
-    """The shortest sample with a type I error of ``alpha`` and a type II of at most ``beta``."""
+    """The shortest sample on which a threshold gives errors of at most ``alpha`` and ``beta``."""
     require_targets(alpha, beta)
-    pair = as_pair(pair)
-    law_at = lru_cache(3)(pair.law)
+    search = _Search(as_pair(pair), alpha, beta)
+    randomised = search.randomised()
+    n = search.unrandomised(randomised)
+    law = search.law_at(n)
+    test = fields_of_test("Neyman-Pearson", search.pair, law, n, plain_threshold(law, alpha), 0.0)
+    return Length(**test, length=n, randomised_length=randomised)
 
-    def excess(law: Law) -> float:
-        return law.log_errors(*neyman_pearson(law, alpha))[1] - math.log(beta) - 1e-12
 
-    # No test can succeed before the Bhattacharyya coefficient has fallen far enough.
-    overlap = math.sqrt(alpha * (1 - beta)) + math.sqrt(beta * (1 - alpha))
-    n = _least(lambda n: pair.log_moment(0.5, n) - math.log(overlap) - 1e-12, 1)
-    if n > 30:
-        n = _least(lambda n: excess(pair.guide(n)), n)
-    n = _least(lambda n: excess(law_at(n)), n)
-    law = law_at(n)
-    test = fields_of_test("Neyman-Pearson", pair, law, n, *neyman_pearson(law, alpha))
-    return Length(**test, length=n)
+def plain_threshold(law: Law, alpha: float) -> float:
+    """That of the best test that does not randomise, and has a type I of at most ``alpha``."""
+    return law.clear_of_ties(neyman_pearson(law, alpha)[0])
+
+
+class _Search:
+    def __init__(self, pair: Hypotheses, alpha: float, beta: float) -> None:
+        self.pair, self.alpha, self.beta = pair, alpha, beta
+        self.law_at = lru_cache(3)(pair.law)
+
+    def randomised(self) -> int:
+        """The least length of any test. Its type II error falls with every observation."""
+        pair, alpha, beta = self.pair, self.alpha, self.beta
+
+        def excess(law: Law) -> float:
+            return self._excess(law, 1, *neyman_pearson(law, alpha))
+
+        # No test can succeed before the Bhattacharyya coefficient has fallen far enough.
+        overlap = math.sqrt(alpha * (1 - beta)) + math.sqrt(beta * (1 - alpha))
+        n = _least(lambda n: pair.log_moment(0.5, n) - math.log(overlap) - _SLACK, 1)
+        if n > 30:
+            n = _least(lambda n: excess(pair.guide(n)), n)
+        return _least(lambda n: excess(self.law_at(n)), n)
+
+    def unrandomised(self, n: int) -> int:
+        """From ``n`` on. The error rises and falls like a saw, so lengths are tried in turn."""
+        tried = 0
+        while not self._is_met(self.law_at(n)):
+            tried += 1
+            n += max(self._next_hope(n), n // _RESOLUTION, tried - _PATIENCE)
+        return n
+
+    def _is_met(self, law: Law) -> bool:
+        return self._excess(law, 1, plain_threshold(law, self.alpha)) <= 0
+
+    def _next_hope(self, n: int) -> int:
+        """The fewest further observations that could help. They are many if events are rare.
+
+        Each moves L, and so any quantile of L, by an amount within the range of a step. That bounds
+        the thresholds that meet one target at later lengths, and with them the other error.
+        """
+        law, (least, most) = self.law_at(n), self.pair.step_range
+        if -least <= most:
+            error, step, threshold = 1, least, plain_threshold(law, self.alpha)
+        else:
+            tie, gamma = at_type2(law, self.beta)
+            error, step, threshold = 0, most, law.clear_of_ties(tie, -1 if gamma else 1)
+        if math.isinf(step) or math.isinf(threshold):
+            return 1
+        return _least(lambda k: self._excess(self.law_at(n + k), error, threshold + k * step), 1)
+
+    def _excess(self, law: Law, error: int, threshold: float, gamma: float = 0.0) -> float:
+        """The log of the type I (0) or type II (1) error over its target."""
+        target = (self.alpha, self.beta)[error]
+        return law.log_errors(threshold, gamma)[error] - math.log(target) - _SLACK
 
 
 def _least(excess: Callable[[int], float], guess: int) -> int:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pide.detection.distributions import Distribution, tabulate
-from pide.detection.ratios import deficits, kl_terms, log, log_ratio, log_sum
+from pide.detection.distributions import Distribution, Table, tabulate
+from pide.detection.ratios import deficits, log, log_ratio, log_sum
 from pide.numerics import Array
 from pide.numerics.panels import NODES, TO_LEGENDRE, WEIGHTS
 from pide.solver import JumpMeasures
@@ -25,7 +25,7 @@ class Step:
 
     finite: JumpMeasures
     infinite: Array
-    accuracy: float
+    table: Table
 
     @classmethod
     def of(cls, laws: Sequence[Distribution]) -> "Step":
@@ -51,7 +51,11 @@ class Step:
             atoms[finite],
             masses[:, finite].T,
         )
-        return cls(measures if infinite.any() else _balanced(measures), infinite, table.accuracy)
+        return cls(measures if infinite.any() else _balanced(measures), infinite, table)
+
+    @property
+    def accuracy(self) -> float:
+        return self.table.accuracy
 
     @property
     def is_discrete(self) -> bool:
@@ -74,18 +78,6 @@ class Step:
         ends = self.finite.sizes @ _TO_ENDS
         values = np.append(ends, self.finite.nodes[0])
         return np.array([values.min(), values.max()])
-
-    def kl(self, hypothesis: int) -> float:
-        """From this hypothesis to the other."""
-        if self.lost[hypothesis]:
-            return np.inf
-        sizes, masses = self.finite.nodes
-        own, other = masses[:, hypothesis], masses[:, 1 - hypothesis]
-        terms = kl_terms(own, other, sizes * (1 - 2 * hypothesis))
-        total = terms.sum() + self.lost[1 - hypothesis]
-        # If the far tail of a table still matters, the integral diverges.
-        far = (own < 1e-24) & (abs(sizes) > 1e12)
-        return np.inf if terms[far].sum() > 1e-3 * total else float(total)
 
     def log_moment(self, s: float) -> float:
         """log Σ p0^(1−s) p1^s over the outcomes that both allow."""

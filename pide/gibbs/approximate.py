@@ -114,6 +114,12 @@ class Approximate(Law):
         guess = self.guide.threshold(gap)
         return guess if math.isinf(guess) else self._at(guess).threshold(gap)
 
+    def snapped(self, threshold: float) -> float:
+        return self._at(threshold).snapped(threshold)
+
+    def clearing(self, threshold: float, side: int) -> tuple[float, float]:
+        return self._at(threshold).clearing(threshold, side)
+
     def curve(self) -> Array:
         return self.guide.curve()
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from pide.detection.checks import require_chance, require_length
 from pide.detection.distances import checked_accuracy
-from pide.detection.rules import Test, fields_of_test, neyman_pearson
+from pide.detection.rules import Test, fields_of_test
+from pide.detection.sample_size import plain_threshold
 from pide.detection.wald import checked_bounds, wald_bounds
 from pide.errors import InputError, SolveError, require_finite
 from pide.gibbs.exponents import SAME_SOURCE
@@ -226,7 +227,7 @@ def _threshold(
         raise InputError("at a fixed length, alpha needs a window and no threshold")
     require_chance(alpha=alpha)
     law = pair.law(window)
-    found = neyman_pearson(law, alpha)[0]
+    found = plain_threshold(law, alpha)
     checked_accuracy(pair, law, found)
     return found
 

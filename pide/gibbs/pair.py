@@ -139,6 +139,11 @@ class Pair(Hypotheses):
             raise InputError("this needs independent observations, and the pair has a memory")
         return self._as_independent
 
+    @property
+    def step_range(self) -> tuple[float, float]:
+        terms = self.scorer.terms[0]
+        return np.nanmin(terms), np.nanmax(terms)
+
     def law(self, n: int) -> Law:
         if self._as_independent and self.method == "auto":
             return self._as_independent.law(n)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from pide.detection.law import Atoms, tie_width
+from pide.detection.law import Atoms
 from pide.detection.ratios import log
 from pide.detection.step import tilted
 from pide.errors import SolveError
@@ -90,7 +90,9 @@ class Words:
             # Words that end in one state with one value of L have the same future.
             order = np.lexsort((values, states))
             states, values, logs = states[order], values[order], logs[order]
-            apart = np.diff(values, prepend=-np.inf) > tie_width(values, step + 1)
+            # Only rounding is merged here, or a word's value would drift from step to step.
+            rounding = 4e-16 * (step + 2) * (abs(values).max() + 1)
+            apart = np.diff(values, prepend=-np.inf) > rounding
             firsts = np.flatnonzero(apart | (np.diff(states, prepend=-1) > 0))
             states, values, logs = (
                 states[firsts],

@@ -30,9 +30,14 @@ def test_a_lattice_is_not_left_to_the_saddlepoint():
 @pytest.mark.parametrize("rows", [matrices(EXAMPLE), SYMMETRIC, ([0.5, 0.5], [0.3, 0.7])])
 def test_the_length_is_the_least_that_will_do(rows):
     found = gibbs.length(pair := Pair(*rows), 0.01, 0.1)
-    shorter = detection.detect(pair, found.length - 1, alpha=0.01)
-    assert found.type1 == same(0.01)
-    assert found.type2 <= 0.1 < shorter.type2
+    least = found.randomised_length
+    shorter, *longer = (
+        detection.detect(pair, n, alpha=0.01) for n in range(least - 1, found.length + 1)
+    )
+    assert longer[0].type1 == same(0.01)
+    assert longer[0].type2 <= 0.1 < shorter.type2
+    assert found.type1 <= 0.01 and found.type2 <= 0.1 and not found.gamma
+    assert all(test.unrandomised_type2 > 0.1 for test in longer[:-1])
 
 
 def test_the_length_for_cpg_islands_holds_in_simulation():
