@@ -29,7 +29,7 @@ PARTS = [
     "gibbs.bayesian.MixtureTest",
     "gibbs.exponents.CutBounds",
     "gibbs.held_out.HeldOutRates",
-    "gibbs.held_out.HeldOutErrors",
+    "detection.evidence.HeldOutErrors",
     "detection.rules.Test",
     "detection.distances.Inequality",
     "detection.wald.Behaviour",

@@ -85,13 +85,14 @@ class Listed:
         return (clear & (self.type1 <= alpha) & (self.type2 <= beta)).any()
 
     def errors_as_printed(self, test):
-        """Of the rule as a reader would apply it. Rounding apart, a tie decides h0."""
+        """Of the rule as a reader would apply it."""
         if "is infinite" in repr(test):
             return 0, self.chances[1, self.llr < np.inf].sum()
         pattern = r"above (\S+?)(?:, and with chance (\S+) if it is between (\S+) and that)?\.\n"
         high, gamma, low = re.search(pattern, repr(test)).groups()
-        rounding = 3e-12 * abs(self.llr[np.isfinite(self.llr)]).max(initial=0) + 2e-15 * test.n
-        ones = 1.0 * (self.llr > float(high) + rounding * (float(high) == 0))
+        ones = 1.0 * (self.llr > float(high))
+        if test.threshold == 0:  # which may tie, and then decides h0
+            ones[(self.llr < CLOSE) & (self.llr < test.unrandomised_threshold)] = 0
         if gamma:
             assert np.isclose(float(gamma), test.gamma, rtol=1e-5, atol=0)
             ones[(ones == 0) & (self.llr > float(low))] = test.gamma

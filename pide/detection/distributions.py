@@ -196,7 +196,9 @@ def _on_panels(laws: Sequence[Distribution]) -> Table:
         finite = logs[:2].clip(-1e300)
         ratio = finite[1] - finite[0]
         size = abs(ratio).min(axis=-1)
-        even = (roughness(ratio) < allowed * (1 + size)) | (size > 1e200)
+        # A large ratio is the difference of larger logs, and has their rounding.
+        rounding = (size > 600) * 1e-13 * abs(finite).max(axis=(0, 2))
+        even = roughness(ratio) < allowed * (1 + size) + rounding
         return light.all(axis=0) | ((smooth | light).all(axis=0) & even)
 
     panels = resolve(sample, np.unique(np.concatenate(edges)), is_resolved)

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pide.numerics import Array
 
 BELOW, AT, ABOVE = range(3)
 DIGITS = 6  # that are printed
+_TIE = 2e-11  # relative. It exceeds that at which the steps themselves are merged
 _SLIVER = 2e-7  # so short a stretch of a density adds nothing to the printed digits
 
 # (log type I, log type II) -> a number that is 0 for the test sought, and grows with its threshold
@@ -104,18 +106,20 @@ class Atoms(Law):
     """Finitely many ``values`` of L, each with its log chances ``logs[hypothesis]``.
 
     Each value is a sum of this many ``terms``, and those that differ by rounding alone are merged.
-    A threshold within ``tie`` of a value ties with it. Values are three times that apart, so that
-    no threshold ties with two, and one midway between them ties with neither.
+    Values are then three widths of a tie apart, so that no threshold ties with two, and one that
+    is midway between them ties with neither.
     """
 
     method = "exact"
 
     def __init__(self, values: Array, logs: Array, terms: int, uncertainty: float = 0.0) -> None:
-        self.tie = tie_width(values, terms)
+        # Terms of opposite signs can cancel, but by no more than this.
+        cancelled = 2 * min(values.max(initial=0), -values.min(initial=0))
+        self._least_tie = float(_TIE * cancelled + 5e-16 * min(terms, 1e4))
         self._accuracy = uncertainty + 1e-15 * terms * np.log(2 + terms)
         order = np.argsort(values)
         values, self.logs = values[order], logs[:, order]
-        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 3 * self.tie)
+        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 3 * self.tie(values))
         self.values = self._tops = values  # the least and the greatest of each merged group
         if len(starts) < len(values):
             self.values, self._tops = values[starts], values[np.append(starts[1:], 0) - 1]
@@ -126,8 +130,12 @@ class Atoms(Law):
         self._above = np.logaddexp.accumulate(np.hstack([nothing, self.logs[:, ::-1]]), axis=1)
         self.log_kept = self._below[:, -1]
 
+    def tie(self, value: Any) -> Any:
+        """How near a threshold must be to this value to tie with it."""
+        return self._least_tie + _TIE * abs(value)
+
     def masses(self, threshold: float) -> Array:
-        low, high = self._tied(threshold, self.tie)
+        low, high = self._tied(threshold)
         ties = np.logaddexp.reduce(self.logs[:, low:high], axis=1, initial=-np.inf)
         return np.array([self._below[:, low], ties, self._above[:, len(self.values) - high]]).T
 
@@ -135,25 +143,26 @@ class Atoms(Law):
         return float(self._accuracy)
 
     def snapped(self, threshold: float) -> float:
-        low, high = self._tied(threshold, 1.5 * self.tie)
+        low, high = self._tied(threshold, 1.5)
         return float(self.values[low]) if low < high else threshold
 
     def clearing(self, threshold: float, side: int) -> tuple[float, float]:
-        index = self._tied(threshold, self.tie)[side > 0]
+        index = self._tied(threshold)[side > 0]
         low = self._tops[index - 1] if index else min(threshold, self.values[0]) - 2
         high = self.values[index] if index < len(self.values) else max(threshold, low) + 2
         return float(low), float(high)
 
     def clearing_amid_density(self, threshold: float, side: int) -> tuple[float, float]:
         """The same, if L also has a density between these values."""
-        first, last = self._tied(threshold, self.tie)
+        first, last = self._tied(threshold)
         if first == last:
             return threshold, threshold
         (low, high), sliver = self.clearing(threshold, side), _SLIVER * (1 + abs(threshold))
         return max(low, threshold - sliver), min(high, threshold + sliver)
 
-    def _tied(self, threshold: float, width: float) -> tuple[int, int]:
-        """The range of the values that are within this width."""
+    def _tied(self, threshold: float, widths: float = 1.0) -> tuple[int, int]:
+        """The range of the values that are within this many widths of a tie."""
+        width = widths * self.tie(threshold)
         low = self._tops.searchsorted(threshold - width)
         return int(low), int(self.values.searchsorted(threshold + width, "right"))
 
@@ -166,7 +175,3 @@ class Atoms(Law):
     def curve(self) -> Array:
         corners = np.exp([self._above[0], self._below[1, ::-1]]).T.clip(0, 1)
         return corners if corners[-1, 0] > 1 - 1e-9 else np.vstack([corners, [1, 0]])
-
-
-def tie_width(values: Array, terms: int) -> float:
-    return float(1e-12 * abs(values).max(initial=0) + 5e-16 * min(terms, 1e4))

@@ -1,6 +1,7 @@
 """Two hypotheses, as the fixed-sample tests see them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from pide.detection.counting import MAX_TYPES, counted, type_count
 from pide.detection.distributions import Distribution
+from pide.detection.evidence import Evidence, Worse
 from pide.detection.inversion import Inversion, guide
 from pide.detection.law import Law
 from pide.detection.ratios import log
@@ -24,6 +26,7 @@ class Hypotheses(ABC):
 
     notes: list[str]
     truth: Any = None  # a third distribution, under which the sequential test is also evaluated
+    held_out: Evidence | None = None  # if a hypothesis was fitted
 
     @property
     @abstractmethod
@@ -54,6 +57,13 @@ class Hypotheses(ABC):
     @abstractmethod
     def llr(self, observations: Any) -> float:
         """L for this sample."""
+
+    def stated_law(self, n: int, hypotheses: Sequence[int] = (0, 1)) -> Law:
+        """The law that errors are stated by: held-out data have their say on these hypotheses."""
+        if not self.held_out:
+            return self.law(n)
+        seen = self.held_out.law(n, hypotheses)
+        return Worse(self.law(n), seen)
 
     def tolerance(self, law: Law) -> float:
         """The largest relative error that a result may have."""
@@ -139,7 +149,8 @@ class _Single(Law):
     def masses(self, threshold: float) -> Array:
         sizes, masses = self.step.finite.rule(np.array([threshold]))
         sides = np.sign(sizes - threshold)
-        sides[np.isin(sizes, self.atoms.values) & (abs(sizes - threshold) <= self.atoms.tie)] = 0
+        tied = abs(sizes - threshold) <= self.atoms.tie(threshold)
+        sides[tied & np.isin(sizes, self.step.finite.atom_sizes)] = 0
         return log(np.equal.outer([-1, 0, 1], sides) @ masses).T
 
     def accuracy(self, threshold: float) -> float:

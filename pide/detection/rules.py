@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from pide.detection.checks import require_chance, require_length
 from pide.detection.distances import Divergences, checked_accuracy, divergences_of
+from pide.detection.evidence import HeldOutErrors, Worse
 from pide.detection.law import ABOVE, AT, BELOW, DIGITS, Law
 from pide.detection.pair import Hypotheses, as_pair
 from pide.errors import InputError, require_finite, require_positive
@@ -32,6 +33,9 @@ class Test(Result):
     unrandomised errors are those of deciding H0 at a tie, as the ``unrandomised_threshold`` does:
     it lies midway between two values of L, where rounding cannot change them. ``accuracy`` is the
     estimated relative error of the ``method``, and for sampling one standard error.
+
+    For a fitted pair each error is the worse of the model's and of what held-out data show, and
+    ``held_out`` has the plain count of errors on those data.
     """
 
     rule: str
@@ -47,6 +51,7 @@ class Test(Result):
     unrandomised_type2: float
     method: str
     accuracy: float
+    held_out: HeldOutErrors | None
     notes: list[str]
     pair: Hypotheses = field(repr=False, compare=False)
     law: Law = field(repr=False, compare=False)
@@ -105,6 +110,8 @@ class Test(Result):
         rows: list[list[object]] = [["this test", _shown(self.log_type1), _shown(self.log_type2)]]
         if self.gamma:
             rows.append(["ties to h0", *map(_shown, self.law.log_errors(self.threshold))])
+        if self.held_out:
+            rows.append(self.held_out.row())
         return rows
 
 
@@ -123,7 +130,8 @@ class Detection(Test):
     @cached_property
     def divergences(self) -> Divergences:
         """Between the two laws of the whole sample."""
-        return divergences_of(self.pair, self.law, self.n)
+        law = self.law.model if isinstance(self.law, Worse) else self.law
+        return divergences_of(self.pair, law, self.n)
 
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"divergences": self.divergences.as_dict()}
@@ -167,7 +175,7 @@ def detect(
     cost0, cost1 = (1.0, 1.0) if costs is None else costs
     require_positive(**{"the cost of a type I error": cost0, "the cost of a type II error": cost1})
     pair, share = as_pair(pair), 0.5 if prior is None else prior
-    law = pair.law(n)
+    law = pair.stated_law(n)
     if alpha is not None:
         rule, choice = "Neyman-Pearson", neyman_pearson(law, alpha)
     elif beta is not None:
@@ -181,6 +189,9 @@ def detect(
         rule = "Maximum-likelihood" if prior is None else "MAP"
         rule = rule if costs is None else "Minimum-cost"
         choice = math.log(cost0 * (1 - share) / (cost1 * share)), 0.0
+    if pair.held_out and choice[1]:  # a tie among held-out windows is none of the pair's own
+        lower = beta is not None or (minimax and choice[1] > 0.5)
+        choice = law.clear_of_ties(choice[0], -1 if lower else 1), 0.0
     test = fields_of_test(rule, pair, law, n, *choice)
     errors = (1 - share) * test["type1"], share * test["type2"]
     return Detection(
@@ -244,6 +255,7 @@ def fields_of_test(
         "unrandomised_type2": math.exp(plain[1]),
         "accuracy": checked_accuracy(pair, law, threshold),
         "method": law.method,
+        "held_out": pair.held_out and pair.held_out.errors(n, threshold),
         "notes": list(pair.notes),
         "pair": pair,
         "law": law,

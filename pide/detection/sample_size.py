@@ -7,13 +7,16 @@ from functools import cache, lru_cache
 from typing import Any
 
 from pide.detection.checks import MAX_LENGTH, require_targets
+from pide.detection.evidence import Evidence, Worse
 from pide.detection.law import Law
 from pide.detection.pair import Hypotheses, as_pair
 from pide.detection.rules import Test, at_type2, fields_of_test, neyman_pearson
-from pide.errors import InputError
+from pide.errors import InputError, about
 
 _SLACK = 2e-12  # in the log of an error
 _RESOLUTION = 10**5  # lengths that differ by less than one part in this many are not all tried
+_GUIDED = 30  # above this length the saddlepoint is a fair guide
+_GROWTH = 1.03  # from one length to the next that is tried on held-out data
 _PATIENCE = 1000  # lengths, after which ever more are passed over
 
 
@@ -37,11 +40,17 @@ class Length(Test):
 def length(pair: Any, alpha: float, beta: float) -> Length:
     """The shortest sample on which a threshold gives errors of at most ``alpha`` and ``beta``."""
     require_targets(alpha, beta)
-    search = _Search(as_pair(pair), alpha, beta)
+    pair = as_pair(pair)
+    if pair.held_out:
+        pair.held_out.require_distinguishable()
+    search = _Search(pair, alpha, beta)
     randomised = search.randomised()
     n = search.unrandomised(randomised)
     law = search.law_at(n)
-    test = fields_of_test("Neyman-Pearson", search.pair, law, n, plain_threshold(law, alpha), 0.0)
+    if pair.held_out:
+        n, law = search.on_held_out(n, pair.held_out)
+        randomised = n
+    test = fields_of_test("Neyman-Pearson", pair, law, n, plain_threshold(law, alpha), 0.0)
     return Length(**test, length=n, randomised_length=randomised)
 
 
@@ -65,7 +74,7 @@ class _Search:
         # No test can succeed before the Bhattacharyya coefficient has fallen far enough.
         overlap = math.sqrt(alpha * (1 - beta)) + math.sqrt(beta * (1 - alpha))
         n = _least(lambda n: pair.log_moment(0.5, n) - math.log(overlap) - _SLACK, 1)
-        if n > 30:
+        if n > _GUIDED:
             n = _least(lambda n: excess(pair.guide(n)), n)
         return _least(lambda n: excess(self.law_at(n)), n)
 
@@ -76,6 +85,23 @@ class _Search:
             tried += 1
             n += max(self._next_hope(n), n // _RESOLUTION, tried - _PATIENCE)
         return n
+
+    def on_held_out(self, n: int, evidence: Evidence) -> tuple[int, Law]:
+        """From ``n`` on, until held-out data agree or run out."""
+        while True:
+            with about("no length is shown to meet these errors"):
+                seen = evidence.law(n)
+            if self._is_met(seen) and self._is_met_roughly(n, seen):
+                law = Worse(self.law_at(n), seen)
+                if self._is_met(law):
+                    return n, law
+            n = math.ceil(n * _GROWTH)
+
+    def _is_met_roughly(self, n: int, seen: Law) -> bool:
+        """At about the model's threshold. This spares most calls for its law, which is dear."""
+        if n <= _GUIDED:
+            return True
+        return self._excess(seen, 1, plain_threshold(self.pair.guide(n), self.alpha)) <= 0
 
     def _is_met(self, law: Law) -> bool:
         return self._excess(law, 1, plain_threshold(law, self.alpha)) <= 0
@@ -88,13 +114,16 @@ class _Search:
         """
         law, (least, most) = self.law_at(n), self.pair.step_range
         if -least <= most:
-            error, step, threshold = 1, least, plain_threshold(law, self.alpha)
+            error, step, (tie, gamma) = 1, least, neyman_pearson(law, self.alpha)
         else:
-            tie, gamma = at_type2(law, self.beta)
-            error, step, threshold = 0, most, law.clear_of_ties(tie, -1 if gamma else 1)
-        if math.isinf(step) or math.isinf(threshold):
+            error, step, (tie, gamma) = 0, most, at_type2(law, self.beta)
+        if math.isinf(step) or not gamma:
             return 1
-        return _least(lambda k: self._excess(self.law_at(n + k), error, threshold + k * step), 1)
+
+        def excess(k: int) -> float:  # with every tie counted as an error
+            return self._excess(self.law_at(n + k), error, tie + k * step, gamma=1 - error)
+
+        return _least(excess, 1)
 
     def _excess(self, law: Law, error: int, threshold: float, gamma: float = 0.0) -> float:
         """The log of the type I (0) or type II (1) error over its target."""

@@ -11,6 +11,7 @@ import numpy as np
 from pide import solver
 from pide.detection.checks import require_targets
 from pide.detection.distributions import Distribution
+from pide.detection.evidence import Evidence, widened
 from pide.detection.pair import Pair, as_pair
 from pide.detection.step import Step
 from pide.detection.walk import default_tolerance, designed, walk
@@ -78,14 +79,14 @@ def wald_bounds(alpha: float, beta: float) -> tuple[float, float]:
     return math.log(beta / (1 - alpha)), math.log((1 - beta) / alpha)
 
 
-def checked_bounds(bounds: Sequence[float]) -> Array:
+def checked_bounds(bounds: Sequence[float], limit: float = MAX_BOUND) -> Array:
     if np.shape(bounds) != (2,):
         raise InputError("bounds must be two numbers: the lower and the upper")
     require_finite(**{"the lower bound": bounds[0], "the upper bound": bounds[1]})
     if bounds[0] > bounds[1]:
         raise InputError("the bounds are in the wrong order; the lower comes first")
-    if max(-bounds[0], bounds[1]) > MAX_BOUND:
-        raise InputError(f"a bound is past the limit of ±{MAX_BOUND:g}")
+    if max(-bounds[0], bounds[1]) > limit:
+        raise InputError(f"a bound is past the limit of ±{limit:g}")
     return np.array(bounds, float)
 
 
@@ -111,6 +112,8 @@ def sequential(
         interval = np.array(wald_bounds(alpha, beta))
     else:
         raise InputError("the sequential test needs either bounds, or both alpha and beta")
+    if given.held_out and bounds is None:
+        given.held_out.require_distinguishable()
     laws = [*pair.laws, *([] if truth is None else [Distribution(truth, "truth")])]
     step = pair.step if truth is None else Step.of(laws)
     problem = walk(step, interval)
@@ -122,9 +125,20 @@ def sequential(
     if alpha is not None and beta is not None:
         wald = solution.exits.times[0][:2].tolist()
         found = designed(walk(pair.step, interval), tolerances, alpha, beta)
+        if given.held_out:
+            found = _on_held_out(
+                replace(problem, bounds=found), tolerances, given.held_out, [alpha, beta]
+            )
         problem = replace(problem, bounds=found)
         solution = solver.solve(problem, tolerances)
     chances, times = solution.exits.chances[0].clip(0, 1).tolist(), solution.exits.times[0].tolist()
+    notes = pair.notes + [note for law in laws[2:] for note in law.notes]
+    if evidence := given.held_out:
+        chances[:2] = np.maximum(
+            chances[:2], evidence.sequential_errors(problem.bounds[0])
+        ).tolist()
+        times[:2] = np.maximum(times[:2], evidence.sequential_lengths(problem.bounds[0])).tolist()
+        notes.append("Errors and mean lengths are the worse of held-out data and the model.")
     behaviour = None
     if truth is not None:
         rare, usual = chances[2], 1 - chances[2]
@@ -138,6 +152,25 @@ def sequential(
         truth=behaviour,
         wald_length=wald,
         accuracy=float(max(solution.time_accuracy, solution.chance_accuracy)),
-        notes=pair.notes + [note for law in laws[2:] for note in law.notes],
+        notes=notes,
         pair=pair,
     )
+
+
+def _on_held_out(
+    problem: solver.ExitProblem,
+    tolerances: solver.Tolerances,
+    evidence: Evidence,
+    targets: list[float],
+) -> Array:
+    """The problem's bounds, widened until both the model and held-out data meet the targets."""
+
+    def errors(bounds: list[float]) -> Array:
+        if max(-bounds[0], bounds[1]) > MAX_BOUND:
+            raise InputError(f"no bounds within ±{MAX_BOUND:g} meet these errors on held-out data")
+        if ((seen := evidence.sequential_errors(bounds)) > targets).any():
+            return seen
+        solution = solver.solve(replace(problem, bounds=np.array([bounds])), tolerances)
+        return solution.exits.chances[0][:2]
+
+    return np.array([widened(problem.bounds[0].tolist(), targets, errors)])

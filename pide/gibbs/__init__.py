@@ -7,13 +7,14 @@ pide.gibbs.rates(pair)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pide.detection import Length
 from pide.gibbs.bayesian import Mixture, mixture
 from pide.gibbs.classification import Classification
 from pide.gibbs.exponents import Rates, rates, subaction
 from pide.gibbs.infinite_range import holder
 from pide.gibbs.measure import Measure
 from pide.gibbs.pair import Pair
-from pide.gibbs.sample_size import Length, length
+from pide.gibbs.sample_size import length
 from pide.gibbs.sequences import Sequences
 
 if TYPE_CHECKING:

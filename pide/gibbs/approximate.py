@@ -77,10 +77,10 @@ class _Sample(Atoms):
 
     def accuracy(self, threshold: float) -> float:
         """The larger of the two tails' relative standard errors."""
-        variances = [1 / len(self._llr) ** 2]
+        variances, tie = [1 / len(self._llr) ** 2], self.tie(threshold)
         for j, weights in enumerate(self._weights):
             beyond = (self._llr - threshold) * (1 if self._tilt >= j else -1)
-            tails = weights[beyond >= -self.tie], weights[beyond > self.tie]
+            tails = weights[beyond >= -tie], weights[beyond > tie]
             for tail in tails:
                 if (total := log_sum(tail)) > -np.inf:
                     variance = math.exp(log_sum(2 * tail) - 2 * total) - 1 / len(weights)

@@ -81,7 +81,10 @@ def mixture(pair: Any, weight: float = 0.0) -> Mixture:
     require_finite(weight=weight)
     if not 0 <= weight <= 1:
         raise InputError(f"the weight λ must lie between 0 and 1, not {weight:g}")
-    family = _Family(pair := as_pair(pair))
+    pair = as_pair(pair)
+    if pair.held_out:
+        pair.held_out.require_distinguishable()
+    family = _Family(pair)
     test = cache(family.test)
     curve = [test(x) for x in np.linspace(0, 1, GRID).tolist()]
     best = max(curve, key=lambda t: round(t.rate / (max(c.rate for c in curve) or 1), 10))

@@ -11,13 +11,14 @@ import numpy as np
 
 from pide.detection.checks import require_chance, require_length
 from pide.detection.distances import checked_accuracy
+from pide.detection.evidence import HeldOutErrors, widened
 from pide.detection.rules import Test, fields_of_test
 from pide.detection.sample_size import plain_threshold
 from pide.detection.wald import checked_bounds, wald_bounds
-from pide.errors import InputError, SolveError, require_finite
-from pide.gibbs.exponents import SAME_SOURCE
-from pide.gibbs.held_out import HeldOutErrors, window_starts
+from pide.errors import InputError, SolveError, about, require_finite
+from pide.gibbs.held_out import SAME_SOURCE, window_starts
 from pide.gibbs.pair import Pair
+from pide.gibbs.scoring import decisions
 from pide.gibbs.sequences import Sequences
 from pide.numerics import Array
 from pide.sequential.result import Result, table
@@ -62,29 +63,31 @@ class Classification(Result):
 
     @cached_property
     def predicted(self) -> Test | None:
-        """The errors on one window if the hypotheses hold, when they can be found."""
+        """The errors on one window, when they can be found and, for a fitted pair, checked."""
         if not self.window:
             return None
         try:
-            law = self.pair.law(self.window)
+            law = self.pair.stated_law(self.window)
             return Test(
                 **fields_of_test("Threshold", self.pair, law, self.window, self.bounds[1], 0.0)
             )
-        except SolveError:
+        except (InputError, SolveError):
             return None
 
     @cached_property
     def held_out(self) -> HeldOutErrors | None:
         """For a fitted pair, the errors on windows of its data that the fit did not see."""
-        if not (self.window and self.pair.held_out):
-            return None
-        return self.pair.held_out.errors(self.window, self.bounds[1])
+        if self.pair.held_out and self.sequential:
+            return self.pair.held_out.sequential_counts(self.bounds)
+        if self.pair.held_out and self.window:
+            return self.pair.held_out.errors(self.window, self.bounds[1])
+        return None
 
     @cached_property
     def notes(self) -> list[str]:
         """What to know about the pair and about these data."""
         notes = list(self.pair.notes)
-        if self.pair.held_out and not self.pair.held_out.rates().distinguishable:
+        if self.pair.held_out and not self.pair.held_out.rates.distinguishable:
             notes.append(SAME_SOURCE)
         if self.window and (short := int((np.diff(self.data.offsets) < self.window).sum())):
             notes.append(f"{short} record(s) are shorter than the window, and have no row.")
@@ -127,15 +130,17 @@ class Classification(Result):
             listing += f"\n… and {len(self.llr) - _SHOWN} more; TSV, BED and JSON have every row"
         undecided, zeros, ones = np.bincount(self.decision + 1, minlength=3)
         parts = [listing, f"Decisions: {zeros} for h0, {ones} for h1, {undecided} undecided"]
+        if self.sequential:
+            parts[-1] += "\nBounds: {:.6g} and {:.6g}".format(*self.bounds)
         errors: list[list[object]] = [self.held_out.row()] if self.held_out else []
         if test := self.predicted:
-            errors.insert(
-                0, [f"predicted ({test.method}, to {test.accuracy:.0e})", test.type1, test.type2]
-            )
+            method = "checked" if self.held_out else f"{test.method}, to {test.accuracy:.0e}"
+            errors.insert(0, [f"predicted ({method})", test.type1, test.type2])
         elif self.window:
             errors.insert(0, ["predicted", "not found", "not found"])
         if errors:
-            parts.append(table(["errors of a window", "type I", "type II"], errors))
+            title = "errors of a window" if self.window else "errors of a test"
+            parts.append(table([title, "type I", "type II"], errors))
         return "\n\n".join(filter(None, [*parts, "\n".join(self.notes)]))
 
     def _rows(
@@ -167,27 +172,20 @@ def classified(
     if sequential:
         if window is not None or step is not None or threshold is not None:
             raise InputError("a sequential test takes no window, step or threshold")
-        if bounds is not None and (alpha is not None or beta is not None):
-            raise InputError("give either bounds, or alpha and beta")
-        if bounds is None:
-            bounds = wald_bounds(ERROR if alpha is None else alpha, ERROR if beta is None else beta)
-        limits = checked_bounds(bounds).tolist()
-        if not limits[0] < 0 < limits[1]:
-            raise InputError("the bounds must enclose 0")
-        lower, upper = limits[0] + TIE, limits[1] - TIE
-        ends, llr = pair.scorer.sequentially(data, lower, upper)
+        limits = _bounds(pair, bounds, alpha, beta)
+        ends, llr, decision = pair.scorer.sequentially(data, limits)
         starts = np.append(0, ends[:-1])
     else:
         if bounds is not None or beta is not None:
             raise InputError("bounds and beta belong to the sequential test")
         starts, ends = _stretches(data, window, step)
         limits = [_threshold(pair, window, threshold, alpha)] * 2
-        lower = upper = limits[0] + (TIE * abs(limits[0]) if math.isfinite(limits[0]) else 0)
+        level = limits[0] + (TIE * abs(limits[0]) if math.isfinite(limits[0]) else 0)
         llr = pair.scorer.windows(data.codes, starts, ends)
+        decision = decisions(llr, level, level)
     record = np.searchsorted(data.offsets, starts, "right") - 1
     if not sequential and window is None:
         record = np.arange(len(starts))  # an empty record keeps its row
-    decision = np.select([llr > upper, llr <= lower], [np.int8(1), np.int8(0)], np.int8(-1))
     origins = data.offsets[record]
     return Classification(
         record,
@@ -201,6 +199,25 @@ def classified(
         data,
         pair,
     )
+
+
+def _bounds(
+    pair: Pair, bounds: Sequence[float] | None, alpha: float | None, beta: float | None
+) -> list[float]:
+    if bounds is not None:
+        if alpha is not None or beta is not None:
+            raise InputError("give either bounds, or alpha and beta")
+        lower, upper = checked_bounds(bounds, math.inf).tolist()
+        if not lower < 0 < upper:
+            raise InputError("the bounds must enclose 0")
+        return [lower, upper]
+    targets = [ERROR if target is None else target for target in (alpha, beta)]
+    bounds = wald_bounds(*targets)
+    if not pair.held_out:
+        return list(bounds)
+    pair.held_out.require_distinguishable()
+    with about("no bounds are shown to meet these errors"):
+        return widened(bounds, targets, pair.held_out.sequential_errors)
 
 
 def _stretches(data: Sequences, window: int | None, step: int | None) -> tuple[Array, Array]:
@@ -226,7 +243,7 @@ def _threshold(
     if window is None or threshold is not None:
         raise InputError("at a fixed length, alpha needs a window and no threshold")
     require_chance(alpha=alpha)
-    law = pair.law(window)
+    law = pair.stated_law(window, hypotheses=[0])
     found = plain_threshold(law, alpha)
     checked_accuracy(pair, law, found)
     return found

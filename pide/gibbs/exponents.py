@@ -9,7 +9,7 @@ import numpy as np
 
 from pide.errors import InputError
 from pide.gibbs.cycles import heaviest_cycle
-from pide.gibbs.held_out import HeldOutRates
+from pide.gibbs.held_out import SAME_SOURCE, HeldOutRates
 from pide.gibbs.pair import Pair, as_pair
 from pide.gibbs.tilting import conjugate, pressure
 from pide.numerics import Array
@@ -17,11 +17,6 @@ from pide.sequential.result import Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-SAME_SOURCE = (
-    "The two hypotheses are indistinguishable on held-out data: "
-    "what the fitted pair predicts is overfitting."
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +100,7 @@ def rates(pair: Any) -> Rates:
     kl, notes = [pair.kl_rate(0), pair.kl_rate(1)], list(pair.notes)
     information, s = chernoff(pair)
     (low, low_cycle), (high, high_cycle) = _extreme(pair, -1), _extreme(pair, 1)
-    held_out = pair.held_out.rates() if pair.held_out else None
+    held_out = pair.held_out.rates if pair.held_out else None
     distinguishable = max(kl) > 1e-28 and (held_out is None or held_out.distinguishable)
     if not distinguishable:
         notes.append(SAME_SOURCE if held_out else "The two hypotheses are indistinguishable.")

@@ -1,7 +1,7 @@
 """A chain fitted to sequences, with its order chosen on held-out data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -25,10 +25,9 @@ class Fit:
     smoothing: float
     losses: list[float]
 
-    def folds(self) -> Iterator[tuple[Measure, Sequences]]:
-        """Each fifth of the data, with the measure that the rest gives."""
-        for rows, _, part in _folds(self.data, self.order, self.smoothing):
-            yield Measure(rows), part
+    def fold_rows(self, order: int) -> Iterator[Array]:
+        """For each fifth of the data, the transition that the rest gives."""
+        return (rows for rows, _ in _folds(self.data, order, self.smoothing))
 
 
 def fitted(data: Sequences, order: int | None, smoothing: float) -> Measure:
@@ -44,32 +43,48 @@ def fitted(data: Sequences, order: int | None, smoothing: float) -> Measure:
             if trial >= max(int(np.argmin(losses)) + 2, highest_order(data.symbols, 4096)):
                 break
         order = int(np.argmin(losses))
+    return _measure(
+        Fit(data, order, smoothing, losses), " (chosen on held-out data)" * bool(losses)
+    )
+
+
+def refitted(measure: Measure, order: int) -> Measure:
+    """A fitted measure at the order that was chosen for its pair."""
+    assert measure.fit
+    return _measure(replace(measure.fit, order=order), " (chosen for the pair on held-out data)")
+
+
+def trial_folds(measures: Sequence[Measure]) -> list[list[Sequences]]:
+    """Each measure's data in fifths. One that was not fitted is tried on a sample of itself."""
+    size = max(len(m.fit.data) for m in measures if m.fit)
+    return [_cut_in_folds(m.fit.data if m.fit else m.sample(size, 0)) for m in measures]
+
+
+def _measure(fit: Fit, chosen: str) -> Measure:
+    data, order, smoothing = fit.data, fit.order, fit.smoothing
     require_order(data.symbols, order)
     if not (counts := _counts(data, order)).any():
         raise InputError(f"no stretch without a gap is longer than the order, {order}")
-    chosen = " (chosen on held-out data)" if losses else ""
+    size = np.count_nonzero(data.codes != data.symbols)
     note = f"order {order}{chosen}, fitted to {size} symbols with {smoothing:g} added to each count"
-    fit = Fit(data, order, smoothing, losses)
     return Measure(_smoothed(counts, smoothing), data.alphabet, notes=[note], fit=fit)
 
 
-def cut_in_folds(data: Sequences) -> list[Sequences]:
+def _cut_in_folds(data: Sequences) -> list[Sequences]:
     return [data[a:b] for a, b in pairwise(np.linspace(0, len(data), FOLDS + 1).astype(int))]
 
 
-def _folds(
-    data: Sequences, order: int, smoothing: float
-) -> Iterator[tuple[Array, Array, Sequences]]:
-    parts = cut_in_folds(data)
+def _folds(data: Sequences, order: int, smoothing: float) -> Iterator[tuple[Array, Array]]:
+    parts = _cut_in_folds(data)
     total = sum(_counts(part, order) for part in parts)
     for part in parts:
         counts = _counts(part, order)
-        yield _smoothed(total - counts, smoothing), counts, part
+        yield _smoothed(total - counts, smoothing), counts
 
 
 def _held_out_loss(data: Sequences, order: int, smoothing: float) -> float:
     loss, count = 0.0, 0
-    for rows, counts, _ in _folds(data, order, smoothing):
+    for rows, counts in _folds(data, order, smoothing):
         loss, count = loss - np.vdot(counts, np.log(rows)), count + counts.sum()
     return float(loss / count) if count >= MIN_SYMBOLS / 2 else np.inf
 

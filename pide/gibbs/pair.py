@@ -16,6 +16,7 @@ from pide.gibbs.approximate import Approximate, Sampled
 from pide.gibbs.graph import cyclic_parts
 from pide.gibbs.held_out import HeldOut
 from pide.gibbs.measure import Measure
+from pide.gibbs.orders import chosen_together
 from pide.gibbs.scoring import Scorer
 from pide.gibbs.sequences import Sequences, require_same_alphabet
 from pide.gibbs.tilting import RatioTilting, conjugate, pressure
@@ -29,13 +30,17 @@ class Pair(Hypotheses):
     """Two hypotheses, as measures or transition matrices. They are lifted to one order.
 
     ``method`` says how errors at a finite length are found: auto, exact, saddlepoint or sampling.
+    A measure that was fitted with no order is fitted again, at the order that suits the pair.
     """
+
+    held_out: HeldOut | None
 
     def __init__(self, h0: Any, h1: Any, method: str = "auto") -> None:
         if method not in METHODS:
             raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-        self.given, self.method = (_measure(h0, "h0"), _measure(h1, "h1")), method
-        require_same_alphabet(*((m.symbols, m.alphabet) for m in self.given))
+        measures = _measure(h0, "h0"), _measure(h1, "h1")
+        require_same_alphabet(*((m.symbols, m.alphabet) for m in measures))
+        self.given, self.method = chosen_together(*measures), method
         self.order, self.symbols = max(m.order for m in self.given), self.given[0].symbols
         self.alphabet = self.given[0].alphabet or self.given[1].alphabet
         self.h0, self.h1 = self.measures = tuple(m.at_order(self.order) for m in self.given)

@@ -4,6 +4,8 @@ Each symbol adds log(P1/P0) of itself, given the symbols since the start or the 
 the order. So the first symbols of a stretch carry the stationary start's term.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pide.detection.ratios import log_ratio
@@ -11,6 +13,7 @@ from pide.gibbs.measure import Measure
 from pide.gibbs.sequences import Sequences
 from pide.numerics import Array
 from pide.numerics.kernels import compiled
+from pide.solver.problem import TIE
 
 _BLOCK = 1024
 
@@ -46,14 +49,21 @@ class Scorer:
             llr = np.select([only_1 & only_0, only_1, only_0], [np.nan, np.inf, -np.inf], llr)
         return np.where(abs(llr) <= self.noise * (ends - starts), 0.0, llr)
 
-    def sequentially(self, data: Sequences, lower: float, upper: float) -> tuple[Array, Array]:
-        """Where each test ends, and its ratio. A new one starts there, and at each record."""
-        return _until_decided(data.codes, self.terms, data.offsets, lower, upper)
+    def sequentially(self, data: Sequences, bounds: Sequence[float]) -> tuple[Array, Array, Array]:
+        """Each test's end, ratio and decision. A new one starts there, and at each record."""
+        lower, upper = bounds[0] + TIE, bounds[1] - TIE
+        ends, llr = _until_decided(data.codes, self.terms, data.offsets, lower, upper)
+        return ends, llr, decisions(llr, lower, upper)
 
     def path(self, codes: Array, points: int) -> tuple[Array, Array]:
         """The ratio from the start, at no more than this many places."""
         places = np.unique(np.linspace(0, len(codes), points).astype(int))
         return places, _path(codes, self.terms, places)
+
+
+def decisions(llr: Array, lower: float, upper: float) -> Array:
+    """1 above ``upper``, 0 at or below ``lower``, and otherwise −1."""
+    return np.select([llr > upper, llr <= lower], [np.int8(1), np.int8(0)], np.int8(-1))
 
 
 @compiled

@@ -17,6 +17,7 @@ UNNAMED = string.digits
 MAX_ALPHABET = 250
 MAX_SYMBOLS = 4 * 10**9
 SKIP, UNKNOWN = 254, 255
+_STRETCHES = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +65,13 @@ class Sequences:
         kept = np.flatnonzero(np.diff(offsets))
         names, offsets = [self.names[i] for i in kept], np.append(offsets[kept], offsets[-1])
         return Sequences(self.codes[start:stop], offsets, names, self.symbols, self.alphabet)
+
+    def thinned(self, size: int) -> "Sequences":
+        """At most ``size`` symbols, in stretches that are spread evenly."""
+        if len(self) <= size:
+            return self
+        starts = np.linspace(0, len(self), _STRETCHES, endpoint=False).astype(int)
+        return joined([self[start : start + size // _STRETCHES] for start in starts])
 
     def __str__(self) -> str:
         """The records as text, one a line."""

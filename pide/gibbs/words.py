@@ -91,7 +91,8 @@ class Words:
             order = np.lexsort((values, states))
             states, values, logs = states[order], values[order], logs[order]
             # Only rounding is merged here, or a word's value would drift from step to step.
-            rounding = 4e-16 * (step + 2) * (abs(values).max() + 1)
+            largest = abs(values).max()
+            rounding = min(4e-16 * (step + 2) * (largest + 1), 1e-6 * largest)
             apart = np.diff(values, prepend=-np.inf) > rounding
             firsts = np.flatnonzero(apart | (np.diff(states, prepend=-1) > 0))
             states, values, logs = (
