@@ -25,6 +25,7 @@ dependencies:
   - cloudpickle
   - lazy-loader>=0.4
   - jinja2>=3.1
+  - biopython>=1.85
   - pip
   # For development only.
   - setuptools>=77

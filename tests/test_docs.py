@@ -30,6 +30,7 @@ UNRUN = {
     r".*python -m benchmarks\b": "timings take minutes; a test below finds their modules",
     r"pip install --target ": "it downloads the benchmarks' peers",
     r"curl ": "there is no network; write_oil_prices stands in for the download",
+    r"python3 scripts/pin_environment.py$": "it builds an environment, and rewrites the pins",
     r"micromamba ": "an environment takes minutes to build; ./run has built this one",
 }
 # pip works without an index, and puts the package in ./installed.
