@@ -49,6 +49,7 @@ def submit(
     tasks: Annotated[
         int | None, option("N", "The most tasks in the array; by default 100.")
     ] = None,
+    throttle: Annotated[int | None, option("N", "The most tasks that run at once.")] = None,
     cpus: Annotated[int | None, option("N", "Worker processes in each task.")] = None,
     ranks: Annotated[int | None, option("N", "MPI ranks in each task.")] = None,
     partition: Annotated[str | None, option("NAME", "The Slurm partition.")] = None,
@@ -67,6 +68,7 @@ def submit(
     """Send the cases that are not yet done to Slurm, with a job that gathers them."""
     site: dict[str, Any] = {
         "tasks": tasks,
+        "throttle": throttle,
         "cpus": cpus,
         "ranks": ranks,
         "partition": partition,

@@ -16,8 +16,13 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """A name that ends in .gz is compressed, and one with .tsv gets tabs."""
     if Path(path).suffix.lower() in workbook.SUFFIXES:
         raise InputError(f"{path}: pide writes CSV, so choose a name that ends in .csv")
+    with replacing(path) as draft:
+        write_csv(frame, draft, "\t" if ".tsv" in Path(path).suffixes else ",")
+
+
+def write_csv(frame: pd.DataFrame, draft: Path, delimiter: str = ",") -> None:
     names = list(map(heading, frame.columns))
     columns = [pa.array(column) for _, column in frame.items()]
-    options = pyarrow.csv.WriteOptions(delimiter="\t" if ".tsv" in Path(path).suffixes else ",")
-    with replacing(path) as draft, pa.output_stream(draft) as file:
+    options = pyarrow.csv.WriteOptions(delimiter=delimiter)
+    with pa.output_stream(draft) as file:
         pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)

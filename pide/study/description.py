@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pide.errors import InputError, about, require_count, require_known
 from pide.files.model_file import MAX_PAIR_BYTES, read_document, without_version
 from pide.files.model_writer import to_document
 from pide.sequential.model import Model
-from pide.study import identity
+from pide.study import identity, sources
 from pide.study.paths import with_value
 from pide.study.sweep import Sweep, Values
 from pide.study.tasks import TASKS, Row, columns
@@ -24,6 +24,7 @@ SITE_KEYS = (
     "account",
     "time",
     "tasks",
+    "throttle",
     "cpus",
     "ranks",
     "launcher",
@@ -31,6 +32,11 @@ SITE_KEYS = (
     "options",
 )
 _PLOT_KEYS = ("x", "y", "by", "z", "change")
+
+
+class _Code(NamedTuple):
+    digest: str  # of the function
+    modules: dict[str, str]  # the digests of the modules that it needs
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,11 @@ class Study:
         """All that the result of the case with these values depends on."""
         if callable(self.task):
             given: dict[str, Any] = {
-                "task": self._function_digest,
+                "task": self._code.digest,
                 "arguments": dict(self.options) | values,
             }
+            if self._code.modules:
+                given["modules"] = self._code.modules
             return given | ({"seed": self.seed} if self._passes_seed(values) else {})
         task, document, options = TASKS[self.task], self._document, dict(self.options)
         for key, value in values.items():
@@ -89,12 +97,23 @@ class Study:
 
     def prepare(self, inputs: dict[str, Any]) -> Callable[[], Row]:
         """Check a case, and return its work. Its seed comes from its inputs alone."""
-        seed = {"seed": int(identity.digest(inputs)[:8], 16)} if "seed" in inputs else {}
+        seed = {}
+        if "seed" in inputs:  # an edit elsewhere in a module leaves the random numbers alone
+            own = {key: value for key, value in inputs.items() if key != "modules"}
+            seed["seed"] = int(identity.digest(own)[:8], 16)
         if callable(function := self.task):
             return lambda: columns(function(**inputs["arguments"], **seed))
         task = TASKS[function]
         work = task.prepare(inputs["model"], self._folder, **inputs["options"], **seed)
         return lambda: columns(work(), task.keys)
+
+    def read_code_anew(self) -> None:
+        """The function, or its module, may have changed since this study last ran."""
+        self.__dict__.pop("_code", None)
+
+    def require_code_unchanged(self) -> None:
+        if callable(self.task):
+            sources.require_unchanged(self._code.modules)
 
     def _check_form(self) -> None:
         if not callable(self.task) and (not isinstance(self.task, str) or self.task not in TASKS):
@@ -150,12 +169,16 @@ class Study:
         return callable(self.task) and "seed" in inspect.signature(self.task).parameters
 
     @cached_property
-    def _function_digest(self) -> str:
-        assert callable(self.task)
+    def _code(self) -> _Code:
+        digester = identity.Digester()
         try:
-            return identity.function_digest(self.task)
+            digest = digester.function_digest(self.task)
+            digester.digest([self.options, self.sweep, self.cases])  # which may hold code too
         except (TypeError, ValueError) as error:
             raise InputError(f"the function cannot be sent to a worker: {error}") from None
+        return _Code(
+            digest, sources.source_digests(digester.modules, identity.module_of(self.task))
+        )
 
     @cached_property
     def _document(self) -> dict[str, Any]:

@@ -17,9 +17,9 @@ from pide.study import store, table
 from pide.study.description import Study, load
 from pide.study.progress import progress
 from pide.study.store import OK, Outcome, Plan
-from pide.study.worker import Worker
+from pide.study.worker import Batch, Worker
 
-type Lane = Callable[[Sequence[int]], list[Outcome]]
+type Lane = Callable[[Batch], list[Outcome]]
 
 BATCH_SECONDS = 0.25  # quick cases go out in batches, which cost one message and one sync
 MAX_BATCH = 1000
@@ -83,7 +83,7 @@ def spread[T](
         with MPICommExecutor(comm) as executor:
             if executor:
                 # The executor's first rank only hands out work, so it gets a lane of its own.
-                remote = [lambda numbers: executor.submit(_work_here, numbers).result()]
+                remote = [lambda batch: executor.submit(_work_here, batch).result()]
                 try:
                     new = _drive([_work_here, *remote * (comm.size - 1)], missing(), total, quiet)
                 except Exception as error:
@@ -95,8 +95,8 @@ def spread[T](
         return comm.bcast(result)
 
 
-def _work_here(numbers: Sequence[int]) -> list[Outcome]:
-    return _own_worker[0](numbers)
+def _work_here(batch: Batch) -> list[Outcome]:
+    return _own_worker[0](batch)
 
 
 def _drive(
@@ -111,7 +111,7 @@ def _drive(
     def start(lane: Lane, size: float) -> None:
         size = max(min(size, MAX_BATCH, len(waiting) / (4 * len(lanes))), 1)
         if keys := [waiting.popleft() for _ in range(min(int(size), len(waiting)))]:
-            future = threads.submit(lane, [todo[key] for key in keys])
+            future = threads.submit(lane, {key: todo[key] for key in keys})
             running[future] = lane, keys, time.monotonic()
 
     try:

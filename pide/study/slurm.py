@@ -5,10 +5,8 @@ The scripts are fixed. Whatever a user gives reaches them as an argument, and so
 
 import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,32 +15,34 @@ from typing import Any
 
 import cloudpickle
 
-from pide.errors import InputError, SolveError, about, require_count, require_known
+from pide.errors import InputError, SolveError, about
 from pide.sequential.result import Result
-from pide.study import identity, store
-from pide.study.description import SITE_KEYS, Study, load
+from pide.study import identity, sbatch, store
+from pide.study.description import Study, load
 from pide.study.runner import spread
+from pide.study.sbatch import Job, QueueFullError
+from pide.study.site import Commands, checked
 from pide.study.store import MISSING, OK, Plan
 from pide.study.summary import Progress
 from pide.study.table import collect
-from pide.study.warm import compile_solver
 from pide.writing import replacing, write_text
 
-SCRIPTS = Path(__file__).with_name("scripts")
 TASKS = 100  # in an array, unless the study says otherwise
-LAUNCHER = "srun --mpi=pmi2 --kill-on-bad-exit"  # or the other ranks would wait for a dead one
-_COUNTS = ("tasks", "cpus", "ranks")
-_FLAGS = ("partition", "account", "time")
+_SHRINK = 0.75  # of an array for which the queue has no room
 
 
 @dataclass(frozen=True, repr=False)
 class Submission(Result):
-    """The ``commands`` that send ``cases`` cases in ``tasks`` tasks, and the ``jobs`` they made."""
+    """The ``commands`` that send ``cases`` cases in ``tasks`` tasks, and the ``jobs`` they made.
+
+    ``cluster`` is where the jobs are, if Slurm has named one.
+    """
 
     cases: int
     tasks: int
     commands: list[str]
     jobs: list[str]
+    cluster: str | None = None
 
     def __repr__(self) -> str:
         head = f"{self.cases:,} cases in {self.tasks} tasks"
@@ -50,7 +50,8 @@ class Submission(Result):
             return "Every case is done already."
         if not self.jobs:
             return "\n".join([f"Would submit {head}:", *self.commands])
-        return f"Submitted {head} as job {self.jobs[0]}; job {self.jobs[1]} gathers them."
+        place = f" on {self.cluster}" if self.cluster else ""
+        return f"Submitted {head} as job {self.jobs[0]}{place}; job {self.jobs[1]} gathers them."
 
 
 def submit(
@@ -63,69 +64,31 @@ def submit(
     study = study if isinstance(study, Study) else load(study)
     given = {key: value for key, value in site.items() if value not in (None, [], ())}
     with about("slurm"):
-        site = _checked({**study.slurm, **given})
+        site = checked({**study.slurm, **given})
     folder, plan = Path(out).resolve(), Plan.of(study)
     done = {key for key, outcome in store.outcomes(folder).items() if outcome.status == OK}
     todo = {key: k for k, (key, _) in enumerate(plan.cases) if key not in done}
     tasks = min(len(todo), site.get("tasks", TASKS), _array_limit(dry_run))
     # Queued tasks read this copy, so that later edits of the study cannot reach them.
     job = folder / "slurm" / identity.digest([plan.started, os.getpid()])[:12]
-    shared = [f"--chdir={job}", *(f"--{key}={site[key]}" for key in _FLAGS if key in site)]
-    # Slurm reads a % anywhere in a log's path as a pattern, and drops a backslash.
-    if "\\" in str(job):
-        raise InputError(f"{out}: Slurm cannot keep logs under a name with a backslash")
-    logs = f"--output={str(job).replace('%', '%%')}/pide-"
-    shared += site.get("options", [])
-    size = [
-        f"--array=0-{tasks - 1}",
-        f"--ntasks={site.get('ranks', 1)}",
-        f"--cpus-per-task={site.get('cpus', 1)}",
-    ]
-    launcher = shlex.split(site.get("launcher", LAUNCHER if site.get("ranks", 1) > 1 else ""))
-    array = [
-        "sbatch",
-        "--parsable",
-        f"{logs}%A_%a.log",
-        *size,
-        *shared,
-        str(SCRIPTS / "study.sbatch"),
-        str(job),
-        str(folder),
-        *launcher,
-    ]
+    commands = Commands(site, job, folder)
 
-    def gather(after: str) -> list[str]:
-        return [
-            "sbatch",
-            "--parsable",
-            f"--dependency=afterany:{after}",
-            f"{logs}%j.log",
-            *shared,
-            str(SCRIPTS / "collect.sbatch"),
-            str(folder),
-        ]
+    def submission(tasks: int, array: Job, jobs: list[str]) -> Submission:
+        lines = [commands.array(tasks), commands.collect(array)] if todo else []
+        return Submission(len(todo), tasks, [*map(shlex.join, lines)], jobs, array.cluster or None)
 
-    if dry_run or not todo:
-        commands = [shlex.join(array), shlex.join(gather("ARRAY"))] if todo else []
-        if not dry_run:
-            plan.write(folder)
-            collect(folder)
-        return Submission(len(todo), tasks, commands, [])
-    if study.task in ("design", "evaluate", "simulate"):
-        solvers = {values.get("solver", study.options.get("solver")) for _, values in plan.cases}
-        compile_solver("mesh" if "mesh" in solvers else "tensor")
+    intended = submission(tasks, Job("ARRAY", ""), [])
+    if dry_run:
+        return intended
     plan.write(folder)
+    if not todo:
+        collect(folder)
+        return intended
+    _compile(study, plan)
     _freeze(job, study, todo, plan.started, site.get("setup", []))
-    first = _call(array).partition(";")[0]
-    try:
-        second = _call(gather(first)).partition(";")[0]
-    except SolveError:
-        _call(["scancel", first])
-        raise
-    write_text(job / "jobs.json", json.dumps([first, second]))
-    return Submission(
-        len(todo), tasks, [shlex.join(array), shlex.join(gather(first))], [first, second]
-    )
+    tasks, array, gathering = _send(commands, tasks)
+    write_text(job / "jobs.json", json.dumps([str(array), str(gathering)]))
+    return submission(tasks, array, [array.number, gathering.number])
 
 
 def run_part(source: Path, out: Path, part: int, parts: int) -> None:
@@ -155,46 +118,47 @@ def run_part(source: Path, out: Path, part: int, parts: int) -> None:
 def status(out: str | Path) -> Progress:
     """How far the study in this folder has come."""
     plan, outcomes = Plan.read(Path(out)), store.outcomes(Path(out))
-    jobs = {
-        job for path in Path(out).glob("slurm/*/jobs.json") for job in json.loads(path.read_text())
-    }
-    queue = ""
-    if jobs and shutil.which("squeue"):
-        # Asked for by number, a job that Slurm has forgotten would be an error.
-        queue = _call(["squeue", "--me", "--noheader", "--array", "--format=%F %T"])
-    states = [state for job, state in map(str.split, queue.splitlines()) if job in jobs]
+    lists = [json.loads(path.read_text()) for path in Path(out).glob("slurm/*/jobs.json")]
+    jobs = [Job.parse(job) for listed in lists for job in listed]
+    states = sbatch.states(jobs) if shutil.which("squeue") else []
     return Progress.of(
         (outcomes[key].status if key in outcomes else MISSING for key, _ in plan.cases), states
     )
 
 
-def _checked(site: dict[str, Any]) -> dict[str, Any]:
-    require_known(site, SITE_KEYS)
-    for key, value in site.items():
-        if key in _COUNTS:
-            require_count(key, value, 1)
-        elif key in ("setup", "options"):
-            if not isinstance(value, list | tuple) or not all(isinstance(x, str) for x in value):
-                raise InputError(f"{key} must be a list of lines, not {value!r}")
-        elif not isinstance(value, str | int if key == "time" else str):
-            raise InputError(f"{key} must be text, not {value!r}")
-    for option in site.get("options", []):
-        if not option.startswith("-"):
-            raise InputError(f"an option is one word such as --mem=4G, not {option!r}")
-    return site
+def _send(commands: Commands, tasks: int) -> tuple[int, Job, Job]:
+    """Both jobs or neither, with fewer tasks if the user may not queue so many."""
+    while True:
+        array = None
+        try:
+            array = sbatch.send(commands.array(tasks))
+            return tasks, array, sbatch.send(commands.collect(array))
+        except SolveError as error:
+            if array:
+                sbatch.cancel(array)
+            if not isinstance(error, QueueFullError) or tasks == 1:
+                raise
+        tasks = max(int(tasks * _SHRINK), 1)
 
 
 def _array_limit(dry_run: bool) -> int:
     try:
-        config = _call(["scontrol", "show", "config"])
+        limit = sbatch.array_limit()
     except (InputError, SolveError):
         if dry_run:  # which must also work away from a cluster
             return sys.maxsize
         raise
-    limits = re.findall(r"(?:^MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", config, re.M)
-    if not (limit := min(map(int, limits), default=sys.maxsize)):
+    if not limit:
         raise InputError("this cluster allows no job arrays")
     return limit
+
+
+def _compile(study: Study, plan: Plan) -> None:
+    """In a process of its own: inside a job step, MPI would wait here for the other tasks."""
+    if study.task in ("design", "evaluate", "simulate"):
+        solvers = {values.get("solver", study.options.get("solver")) for _, values in plan.cases}
+        solver = "mesh" if "mesh" in solvers else "tensor"
+        sbatch.call([sys.executable, "-m", "pide", "compile", "--solver", solver])
 
 
 def _freeze(
@@ -207,13 +171,3 @@ def _freeze(
     lines = [*setup, f"export PIDE_PYTHON={shlex.quote(sys.executable)}"]
     lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"')
     write_text(job / "pide-setup.sh", "\n".join(lines) + "\n")
-
-
-def _call(command: Sequence[str]) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    except FileNotFoundError:
-        raise InputError(f"{command[0]} was not found; is this a Slurm cluster?") from None
-    if done.returncode:
-        raise SolveError(f"{command[0]} failed: {' '.join(done.stderr.split())}")
-    return done.stdout.strip()

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 
 from pide import __version__
 from pide.errors import InputError, about
+from pide.study.ownership import PLAN, require_own_plan, require_own_table
 from pide.study.sweep import Values
 from pide.study.tasks import Row
-from pide.writing import write_text
+from pide.writing import sync, write_text
 
 FORMAT = 1
 OK, MISSING = "ok", "missing"
@@ -36,9 +37,7 @@ class Writer:
         with about(self._path.parent):
             self._file = self._path.open("ab")
             # A new file outlasts a power cut only once its folder is on the disk too.
-            parent = os.open(self._path.parent, os.O_RDONLY)
-            os.fsync(parent)
-            os.close(parent)
+            sync(self._path.parent)
 
     def add(self, key: str, inputs: dict[str, Any], outcome: Outcome) -> None:
         record = {
@@ -87,18 +86,24 @@ class Plan:
     started: float
 
     def write(self, folder: Path) -> None:
+        """Start the study in this folder, or refuse if its table could not be saved there."""
         with about(folder):
-            (folder / "cases").mkdir(parents=True, exist_ok=True)
-        write_text(folder / "plan.json", json.dumps({"format": FORMAT, **vars(self)}, default=repr))
+            folder.mkdir(parents=True, exist_ok=True)
+        require_own_plan(folder, FORMAT)
+        require_own_table(folder)
+        with about(folder / "cases"):
+            (folder / "cases").mkdir(exist_ok=True)
+        write_text(folder / PLAN, json.dumps({"format": FORMAT, **vars(self)}, default=repr))
 
     @classmethod
     def of(cls, study: Any) -> "Plan":
+        study.read_code_anew()
         cases = [(study.key(k), values) for k, values in enumerate(study.all_cases)]
         return cls(study.all_cases.keys, cases, dict(study.plot), time.time())
 
     @classmethod
     def read(cls, folder: Path) -> "Plan":
-        if not (path := folder / "plan.json").is_file():
+        if not (path := folder / PLAN).is_file():
             raise InputError(f"{folder}: no study has been run or submitted there")
         with about(path):
             try:
@@ -106,7 +111,7 @@ class Plan:
                 return cls(stored["columns"], stored["cases"], stored["plot"], stored["started"])
             except (json.JSONDecodeError, KeyError, TypeError):
                 raise InputError(
-                    "it is damaged; run the study again, which keeps its cases"
+                    "it is damaged; remove it and run the study again, which keeps its cases"
                 ) from None
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pide.errors import require_known
-from pide.files.table_writer import write_table
+from pide.files.table_writer import write_csv
 from pide.spreadsheet import inert
-from pide.study import store
+from pide.study import ownership, store
 from pide.study.store import MISSING, Outcome, Plan
-from pide.writing import write_text
+from pide.writing import replacing, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,10 @@ def saved(plan: Plan, outcomes: Mapping[str, Outcome], folder: Path | None) -> p
         texts = {
             name: frame[name].map(_cell) for name in frame.select_dtypes(exclude=["number", "bool"])
         }
-        write_table(frame.assign(**texts), folder / "results.csv")
+        ownership.require_own_table(folder)
+        with replacing(folder / ownership.TABLE) as draft:
+            write_csv(frame.assign(**texts), draft)
+            ownership.note_table(folder, draft)
     return frame
 
 

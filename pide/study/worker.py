@@ -6,7 +6,6 @@ import re
 import signal
 import threading
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,10 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pide.errors import InputError, SolveError
 from pide.numerics.ranks import leave_launcher
-from pide.study import identity
 from pide.study.description import Study
 from pide.study.store import OK, Outcome, Writer
+
+type Batch = dict[str, int]  # the cases' numbers, by their keys
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -30,12 +30,12 @@ class Worker:
         self._pool: ProcessPoolExecutor | None = None
         self._busy = False
 
-    def __call__(self, numbers: Sequence[int]) -> list[Outcome]:
+    def __call__(self, batch: Batch) -> list[Outcome]:
         """Run and store these cases. After a crash each runs alone, to find which it was."""
         try:
-            return self._attempt(numbers)
+            return self._attempt(batch)
         except BrokenProcessPool:
-            return [self._alone(number) for number in numbers]
+            return [self._alone(key, number) for key, number in batch.items()]
 
     def close(self) -> None:
         self._closed = True
@@ -43,7 +43,7 @@ class Worker:
             # An idle child ends by itself: a killed one leaves MPI's shared memory behind.
             self._pool.shutdown(wait=self._busy, kill_workers=self._busy)
 
-    def _attempt(self, numbers: Sequence[int]) -> list[Outcome]:
+    def _attempt(self, batch: Batch) -> list[Outcome]:
         if self._closed:
             raise SolveError("the study was stopped")
         if self._pool is None:
@@ -51,22 +51,22 @@ class Worker:
             self._pool = ProcessPoolExecutor(1, initializer=_start, initargs=start, env=_ONE_THREAD)
         self._busy = True
         try:
-            return self._pool.submit(_run, numbers).result()
+            return self._pool.submit(_run, batch).result()
         except BrokenProcessPool:
             self._pool = None
             raise
         finally:
             self._busy = False
 
-    def _alone(self, number: int) -> Outcome:
+    def _alone(self, key: str, number: int) -> Outcome:
         try:
-            return self._attempt([number])[0]
+            return self._attempt({key: number})[0]
         except BrokenProcessPool as error:
             cause = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
             outcome = Outcome(f"crashed: {cause[1] if cause else error}", {}, time.time())
         if self._folder:
             inputs = self._study.inputs(self._study.all_cases[number])
-            (writer := Writer(self._folder)).add(identity.digest(inputs), inputs, outcome)
+            (writer := Writer(self._folder)).add(key, inputs, outcome)
             writer.sync()
         return outcome
 
@@ -85,14 +85,14 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _run(numbers: Sequence[int]) -> list[Outcome]:
+def _run(batch: Batch) -> list[Outcome]:
     if "study" not in _child:
         study, folder = cloudpickle.loads(_child["pickled"]), _child["folder"]
+        study.require_code_unchanged()
         _child.update(study=study, writer=folder and Writer(folder))
     study, writer, found = _child["study"], _child["writer"], []
-    for number in numbers:
+    for key, number in batch.items():
         inputs = study.inputs(study.all_cases[number])
-        key = identity.digest(inputs)
         found.append(_outcome(study, inputs))
         if writer:
             writer.add(key, inputs, found[-1])

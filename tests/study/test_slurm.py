@@ -6,9 +6,11 @@ import shlex
 import subprocess
 import time
 
+import pandas as pd
 import pytest
 
 import pide
+from pide.study import Study
 from tests.cases import REFERENCE, ROOT, VALUES, close
 from tests.study.studies import is_whole_and_right, many, pide_study, stored
 
@@ -92,6 +94,65 @@ def test_requeue_at_the_time_limit(tmp_path):
     slurm("scontrol", "update", f"JobId={array}", "StartTime=now+3")
     until(is_idle)
     assert is_whole_and_right(out, 4000)
+
+
+@on_slurm
+def test_requeueing_an_arrays_last_task_leaves_the_others_alone(tmp_path):
+    def held(x):
+        restarts = os.environ.get("SLURM_RESTART_COUNT", "0")
+        (tmp_path / f"started {x} {restarts}").touch()
+        while (x == 1 and not (tmp_path / "go").exists()) or (x == 2 and restarts == "0"):
+            time.sleep(0.1)
+        return x * x
+
+    def started():
+        return sorted(path.name[8:] for path in tmp_path.glob("started *"))
+
+    def last_task(field):
+        return slurm("squeue", "--noheader", "--jobs", f"{array}_2", f"--format={field}").strip()
+
+    array, _ = pide.study.submit(Study(task=held, sweep={"x": [0, 1, 2]}), tmp_path / "out").jobs
+    until(lambda: len(started()) == 3)  # task 0 has ended, and the others are running
+    assert last_task("%A") == array
+    slurm("scancel", "--batch", "--signal=USR1", f"{array}_2")
+    until(lambda: last_task("%T") == "PENDING")
+    assert pide.study.status(tmp_path / "out").tasks["RUNNING"] == 1
+    (tmp_path / "go").touch()
+    slurm("scontrol", "update", f"JobId={array}_2", "StartTime=now+3")
+    until(is_idle)
+    assert started() == ["0 0", "1 0", "2 0", "2 1"]
+    assert pd.read_csv(tmp_path / "out/results.csv")["value"].tolist() == [0, 1, 4]
+
+
+@on_slurm
+def test_submitting_from_inside_a_job_step(tmp_path):
+    study = many(tmp_path, 4)
+    script = f"""[ "$SLURM_PROCID" = 0 ] || exit 0
+    pide study submit "$0" --out sent --tasks 1 && sbatch {ROOT}/slurm/study.sbatch "$0" by-hand"""
+    slurm("srun", "--ntasks=2", "--mpi=pmi2", "sh", "-c", script, study, cwd=tmp_path, timeout=150)
+    until(is_idle)
+    assert is_whole_and_right(tmp_path / "sent", 4)
+    assert pide.study.status(tmp_path / "by-hand").ok == 4
+
+
+@on_slurm
+def test_a_throttled_array_after_another_job_with_nothing_exported(tmp_path, monkeypatch):
+    def setting(x):
+        return os.environ["FROM_SETUP"]
+
+    monkeypatch.setenv("SBATCH_EXPORT", "NONE")
+    earlier = slurm("sbatch", "--parsable", "--hold", "--wrap=true", cwd=tmp_path).strip()
+    # With nothing exported, the jobs learn from the setup where this pide is.
+    setup = ["export FROM_SETUP=yes UCX_TLS=self,sm", f"export PYTHONPATH={shlex.quote(str(ROOT))}"]
+    options = [f"--dependency=afterok:{earlier}", "--array=0-1%1"]
+    study, out = Study(task=setting, sweep={"x": range(4)}), tmp_path / "out"
+    array, gather = pide.study.submit(study, out, ranks=2, setup=setup, options=options).jobs
+    assert "ArrayTaskId=0-1%1" in slurm("scontrol", "show", "job", array)
+    assert f"Dependency=afterany:{array}_" in slurm("scontrol", "show", "job", gather)
+    slurm("scontrol", "release", earlier)
+    until(is_idle)
+    assert pd.read_csv(out / "results.csv")["value"].tolist() == ["yes"] * 4
+    assert len(list(out.glob("slurm/*/*.log"))) == 2 + 1
 
 
 @on_slurm

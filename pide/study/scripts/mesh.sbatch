@@ -8,11 +8,15 @@
 #SBATCH --job-name=pide-mesh
 #SBATCH --output=pide-%j.log
 
+# Forget any job step from which this was sent, and let srun pass on all that is set here.
+unset "${!SLURM_STEP@}" "${!SLURM_CPU_BIND@}" "${!PMI_@}" PMIX_RANK PMIX_NAMESPACE
+export SLURM_EXPORT_ENV=ALL
 if [[ -f pide-setup.sh ]]; then source ./pide-setup.sh; fi
 set -e
 python=${PIDE_PYTHON:-python}
 
 "$python" -m pide compile --solver mesh
 # Plain srun would start separate copies, each a world of one rank, and outwait a dead one.
-read -ra launcher <<<"${PIDE_LAUNCHER:-srun --mpi=pmi2 --kill-on-bad-exit}"
+ask='from pide.study.sbatch import default_launcher; print(default_launcher())'
+read -ra launcher <<<"${PIDE_LAUNCHER:-$("$python" -c "$ask")}"
 "${launcher[@]}" "$python" "$@"

@@ -12,6 +12,9 @@
 
 study=$1 out=$2
 shift 2
+# Forget any job step from which this was sent, and let srun pass on all that is set here.
+unset "${!SLURM_STEP@}" "${!SLURM_CPU_BIND@}" "${!PMI_@}" PMIX_RANK PMIX_NAMESPACE
+export SLURM_EXPORT_ENV=ALL
 if [[ -f pide-setup.sh ]]; then source ./pide-setup.sh; fi
 
 # Every finished case is stored already, so at the time limit it is enough to queue again.
@@ -21,11 +24,13 @@ requeue() {
         echo "pide: stopped after 20 requeues; give the study more time or more tasks" >&2
         exit 1
     fi
-    scontrol requeue "$SLURM_JOB_ID"
+    # One task's own number is also the whole array's, so a task goes by the array and its index.
+    task=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}}
+    scontrol requeue "${task:-$SLURM_JOB_ID}"
     exit
 }
 trap requeue USR1
 
-part=$((${SLURM_ARRAY_TASK_ID:-0} - ${SLURM_ARRAY_TASK_MIN:-0}))
+part=$(((${SLURM_ARRAY_TASK_ID:-0} - ${SLURM_ARRAY_TASK_MIN:-0}) / ${SLURM_ARRAY_TASK_STEP:-1}))
 "$@" "${PIDE_PYTHON:-python}" -m pide study part -- "$study" "$out" "$part" "${SLURM_ARRAY_TASK_COUNT:-1}" &
 wait $!
