@@ -21,6 +21,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+_SCALARS, _SEQUENCES = str | int | None, list | tuple
+
 
 def digest(inputs: Any) -> str:
     """The order of keys does not count, and nor does writing 1 or 1.0."""
@@ -60,15 +62,13 @@ class Digester:
     def _canonical(self, value: Any) -> Any:
         if isinstance(value, float):
             return int(value) if value.is_integer() else value
-        if isinstance(value, str | int | None):
+        if isinstance(value, _SCALARS):
             return value
-        if isinstance(value, list | tuple | Mapping) and _has_behaviour(type(value)):
-            items = dict(value) if isinstance(value, Mapping) else list(value)
-            return self._canonical([type(value), getattr(value, "__dict__", None), items])
-        if isinstance(value, list | tuple):
-            return [self._canonical(item) for item in value]
+        if isinstance(value, _SEQUENCES):
+            return self._with_class(value, [self._canonical(item) for item in value])
         if isinstance(value, Mapping):
-            return {str(key): self._canonical(item) for key, item in value.items()}
+            items = {str(key): self._canonical(item) for key, item in value.items()}
+            return self._with_class(value, items)
         if isinstance(value, np.generic | np.ndarray):
             return self._canonical(value.tolist())
         if isinstance(value, set | frozenset):
@@ -77,6 +77,11 @@ class Digester:
             return self.function_digest(value)
         _StablePickler(pickled := io.BytesIO(), self).dump(value)
         return hashlib.sha256(pickled.getvalue()).hexdigest()
+
+    def _with_class(self, container: Any, items: Any) -> Any:
+        if not _has_behaviour(type(container)):
+            return items
+        return [self._canonical([type(container), getattr(container, "__dict__", None)]), items]
 
     def _parts(self, thing: Any, home: str | None, seen: set[int]) -> Any:
         if isinstance(thing, partial):
@@ -122,6 +127,9 @@ class _StablePickler(cloudpickle.Pickler):
         self._digester = digester
 
     def persistent_id(self, value: Any) -> list[str] | None:
+        # SciPy's distributions hold NumPy's global generator, whose state differs in every run.
+        if value is np.random.mtrand._rand:
+            return ["numpy.random"]
         if type(value) in (set, frozenset) and all(isinstance(item, str) for item in value):
             return sorted(value)
         return None

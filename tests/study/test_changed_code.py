@@ -26,6 +26,7 @@ TASKS = {
     " return functools.wraps(f)(lambda x: 3 * f(x))\n@scaled\ndef task(x): return x",
     "table": "def task(x): return RULES['f'](x)\nRULES = {'f': lambda x: 3 * x, 'all': task}",
     "attribute": "def task(x): return task.k * x\ntask.k = 3",
+    "scipy": "from scipy.stats import norm\nLAW = norm(3)\ndef task(x): return LAW.mean() * x",
     "enum": "import enum\nclass A(enum.Enum):\n K = 3\ndef task(x): return A.K.value * x",
 }
 
