@@ -6,11 +6,13 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pide.cli.output import to_json
 from pide.errors import InputError, SolveError, about
+from pide.files.calls import wanted_by
 from pide.files.monitor import Monitor
 from pide.files.monitor_file import MonitorFile
 from pide.files.resume import Resume
@@ -45,6 +47,8 @@ def watch(
     with MonitorFile(state) if state else nullcontext() as file:
         monitor = _monitor(model, restart, sensor, state, gaps)
         feed = Feed(monitor, Rows(start, end, skip, gaps), column, Spelling(**spelling))
+        if sensor:
+            feed.wanted = wanted_by(model, column, sensor)
         if state:
             feed.growing = True
             feed.intake.resume = Resume(monitor.state, monitor.trail, new_rows)
@@ -55,7 +59,7 @@ def watch(
         except (InputError, SolveError) as error:
             printer.fail(str(error))
             raise
-    status, notes = monitor.status(), _notes(feed, repeat)
+    status, notes = replace(monitor.status(), read=feed.read), _notes(feed, repeat)
     if "held_back" in notes:
         line = notes["held_back"]
         print(f"pide: held back the last line, {line!r}, which has no end yet", file=sys.stderr)

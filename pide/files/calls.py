@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pide.files.data_file import is_long_file, read_all, series_names
-from pide.files.table import Spelling
+from pide.errors import InputError
+from pide.files.table.binding import Wanted
+from pide.files.table.sources import is_long_file, read_all, series_names
+from pide.files.table.spelling import Names, Order, Spelling, as_texts
 from pide.levy import JumpLaw
 from pide.sequential.model import Model
 from pide.sequential.monitoring.rule import Rule, require_runnable, sensor_index
@@ -19,13 +21,15 @@ if TYPE_CHECKING:
     from pide.sequential.fitting.fit import Fit
     from pide.sequential.simulation.bootstrap import Bootstrap
 
+MOST_SENSORS = 2
+
 
 def run(
     model: Model,
     *data: Any,
     start: Any = None,
     end: Any = None,
-    column: str | Sequence[str] = (),
+    column: Names = (),
     skip: Sequence[Any] = (),
     gaps: Gaps = "refuse",
     restart: bool = False,
@@ -33,21 +37,25 @@ def run(
     date_format: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    time: Names = (),
+    by: Names = (),
+    missing: str | float | Sequence[str | float] = (),
+    encoding: str | None = None,
+    order: Order = "time",
 ) -> Run:
     """Run the test on files, pandas objects or arrays: one for each sensor, or one for both.
 
     It uses the increments that end from ``start`` to ``end``, after dropping the rows at the
-    times in ``skip``. ``column`` names the column to read, or one for each sensor, and
-    ``date_format``, ``decimal`` and ``sheet`` settle what a file leaves in doubt. With
+    times in ``skip``. ``column`` is the name or number of the column to read, or one for each
+    sensor. The keywords from ``date_format`` on settle what a table leaves in doubt. With
     ``restart`` a new test follows each decision. One ``sensor`` may run alone, on its own data.
     A model with no ``bounds`` is designed first. A long gap in time is an error, unless ``gaps``
     is "join". With ``restart`` the result is a `History`.
     """
     require_runnable(model)
-    rows, names = Rows(start, end, skip, gaps), [sensor.name for sensor in model.sensors]
-    if sensor is not None:
-        names = [names[sensor_index(model, sensor)]]
-    read = partial(read_all, data, names, column, Spelling(date_format, decimal, sheet))
+    rows = Rows(start, end, skip, gaps)
+    spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
+    read = partial(read_all, data, wanted_by(model, column, sensor), spelling)
     if not any(map(is_long_file, data)):  # a fault in the data is then told before any design
         series = read()
         return run_series(Rule(model, sensor), series, rows, restart)
@@ -62,7 +70,7 @@ def bootstrap(
     *data: Any,
     start: Any = None,
     end: Any = None,
-    column: str | Sequence[str] = (),
+    column: Names = (),
     skip: Sequence[Any] = (),
     gaps: Gaps = "refuse",
     block: int | None = None,
@@ -71,6 +79,11 @@ def bootstrap(
     date_format: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    time: Names = (),
+    by: Names = (),
+    missing: str | float | Sequence[str | float] = (),
+    encoding: str | None = None,
+    order: Order = "time",
 ) -> "Bootstrap":
     """The test's error and time on calm data, which are given and chosen as for `run`.
 
@@ -80,8 +93,9 @@ def bootstrap(
     from pide.sequential.simulation.bootstrap import bootstrap
 
     require_runnable(model)
-    rows, names = Rows(start, end, skip, gaps), [sensor.name for sensor in model.sensors]
-    series = read_all(data, names, column, Spelling(date_format, decimal, sheet))
+    rows = Rows(start, end, skip, gaps)
+    spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
+    series = read_all(data, wanted_by(model, column), spelling)
     return bootstrap(Rule(model), series, rows, block, paths, seed)
 
 
@@ -92,7 +106,7 @@ def fit(
     observe: Observation = "increment",
     start: Any = None,
     end: Any = None,
-    column: str | Sequence[str] = (),
+    column: Names = (),
     skip: Sequence[Any] = (),
     gaps: Gaps = "refuse",
     tilt: float | None = None,
@@ -104,6 +118,11 @@ def fit(
     date_format: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    time: Names = (),
+    by: Names = (),
+    missing: str | float | Sequence[str | float] = (),
+    encoding: str | None = None,
+    order: Order = "time",
 ) -> "Fit":
     """Fit drift, noise and jumps of one ``law`` to calm data, given and chosen as for `run`.
 
@@ -125,5 +144,17 @@ def fit(
         targets=targets,
         compare=compare,
     )
-    series = read_all(data, (), column, Spelling(date_format, decimal, sheet))
-    return fit(series_names(data, series), series, rows, request)
+    spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
+    series = read_all(data, Wanted(columns=as_texts(column), most=MOST_SENSORS), spelling)
+    if len(series) > MOST_SENSORS:
+        raise InputError(f"pide takes one or two series, not {len(series)}")
+    return fit(series_names(series), series, rows, request)
+
+
+def wanted_by(model: Model, column: Names, sensor: int | str | None = None) -> Wanted:
+    """What the model's sensors read, or that one ``sensor``."""
+    names = [own.name for own in model.sensors]
+    if sensor is None:
+        return Wanted(names, as_texts(column))
+    alone = names.pop(sensor_index(model, sensor))
+    return Wanted([alone], as_texts(column), names)

@@ -1,21 +1,25 @@
 """Feed a monitor from a table that is still being written."""
 
+import codecs
 import select
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from io import BufferedIOBase
 
 from pide.errors import InputError
-from pide.files.columns import Wanted
-from pide.files.data_file import open_table, wanted_columns
 from pide.files.intake import Intake
-from pide.files.layout import SAMPLE_LINES
 from pide.files.monitor import Monitor
-from pide.files.table import Spelling, Table
+from pide.files.table.binding import Wanted
+from pide.files.table.containers import as_stated
+from pide.files.table.growing import GrowingTable
+from pide.files.table.layout import SAMPLE_LINES, find_layout
+from pide.files.table.spelling import Names, Spelling, as_texts
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Rows
+from pide.sequential.readings import Origin, Read, account
 
 BATCH_BYTES = 2**22
 MAX_LINE_BYTES = 2**20
+FEW_ROWS = 2  # that may not yet show a table's columns
 
 
 class NoTable(InputError):
@@ -28,28 +32,35 @@ class Feed:
     If the stream is ``growing``, a last line with no end may be half written, and is ``held_back``.
     """
 
-    def __init__(
-        self, monitor: Monitor, rows: Rows, column: str | Sequence[str], spelling: Spelling
-    ) -> None:
-        names = [sensor.name for sensor in monitor.model.sensors]
+    def __init__(self, monitor: Monitor, rows: Rows, column: Names, spelling: Spelling) -> None:
         self.intake, self.spelling = Intake(monitor, rows), spelling
-        [self.wanted] = wanted_columns(names, 1, column)
+        self.wanted = Wanted([sensor.name for sensor in monitor.model.sensors], as_texts(column))
         self.growing, self.held_back = False, b""
+        self._origins = [Origin(file="-")] * len(self.wanted.sensors)
+        monitor.tracker.in_order = spelling.order == "file"
+
+    @property
+    def read(self) -> Read:
+        """What was read since the stream was opened."""
+        own, names = self.intake, self.intake.monitor.model.names
+        return account(names, self._origins, own.first, own.last, own.used, own.dropped)
 
     def follow(self, source: BufferedIOBase) -> Iterator[Decisions]:
         """The tests that end in each batch of lines, as soon as those have come."""
-        batches = self._whole_lines(source)
-        table, data = _find_table(batches, self.wanted, self.spelling)
-        line = table.layout.skipped + 1
-        while data and not self.intake.done:
-            yield from self._take(table, data, line)
-            line += len(data.splitlines()) if b"\r" in data else data.count(b"\n")
-            data = b"" if self.intake.done else next(batches, b"")
+        with as_stated(self.spelling.encoding):
+            batches = self._whole_lines(source)
+            table, data = self._find_table(batches)
+            self._origins, line = table.origins, table.layout.skipped + 1
+            while data and not self.intake.done:
+                yield from self._take(table, data, line)
+                line += len(data.splitlines()) if b"\r" in data else data.count(b"\n")
+                data = b"" if self.intake.done else next(batches, b"")
 
-    def _take(self, table: Table, data: bytes, line: int) -> Iterator[Decisions]:
+    def _take(self, table: GrowingTable, data: bytes, line: int) -> Iterator[Decisions]:
         """The lines before a faulty one count, and those after the last decision do not."""
         try:
-            decisions = self.intake.take(table.read(data, line))
+            with table.rows(data, line) as frame:
+                decisions = self.intake.take(frame)
         except (InputError, UnicodeDecodeError):
             if len(lines := data.splitlines(keepends=True)) == 1:
                 raise
@@ -60,10 +71,31 @@ class Feed:
         else:
             yield decisions
 
+    def _find_table(self, batches: Iterator[bytes]) -> tuple[GrowingTable, bytes]:
+        """Wait for the lines that show the table's layout and columns."""
+        data, saved = b"", self.intake.monitor.state.last_time
+        while True:
+            data += (more := next(batches, b""))
+            start = len(data)
+            try:
+                layout = find_layout(data, self.spelling.decimal)
+                start = layout.start
+                table = GrowingTable(data, layout, self.wanted, self.spelling, saved)
+            except InputError as error:
+                if not more:
+                    raise NoTable(str(error)) from None
+                rows = FEW_ROWS * len(self.wanted.sensors)
+                if data.count(b"\n") > SAMPLE_LINES + rows or data.count(b"\n", start) > rows:
+                    raise
+            else:
+                if not (more and table.needs_another_row):
+                    return table, data[start:]
+
     def _whole_lines(self, source: BufferedIOBase) -> Iterator[bytes]:
-        rest = b""
+        encoding, rest = self.spelling.encoding, b""
+        decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
         while data := _available(source):
-            data = rest + data
+            data = rest + (decoder.decode(data).encode() if decoder else data)
             # A last \r may be half of a line's end.
             end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
             if len(rest := data[end:]) > MAX_LINE_BYTES:
@@ -89,23 +121,3 @@ def _is_ready(source: BufferedIOBase) -> bool:
         return bool(select.select([source], [], [], 0.002)[0]) and not source.isatty()
     except OSError:  # bytes in memory
         return False
-
-
-def _find_table(
-    batches: Iterator[bytes], wanted: Wanted, spelling: Spelling
-) -> tuple[Table, bytes]:
-    """Wait for the lines that show the table's layout and columns."""
-    data = b""
-    while True:
-        data += (more := next(batches, b""))
-        start = len(data)
-        try:
-            table, start = open_table(data, wanted, spelling)
-            table.settle(data[start:])
-        except InputError as error:
-            if not more:
-                raise NoTable(str(error)) from None
-            if data.count(b"\n") > SAMPLE_LINES or data.count(b"\n", start) > 2:
-                raise
-        else:
-            return table, data[start:]

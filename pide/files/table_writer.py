@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pide.errors import InputError
-from pide.files import workbook
+from pide.files.table import workbook
 from pide.spreadsheet import heading
 from pide.writing import replacing
 

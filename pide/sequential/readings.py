@@ -32,7 +32,7 @@ class Origin(Result):
         if self.key is not None:
             parts.append(f"for {self.key!r}")
         if self.file:
-            parts.append(f"of {self.file!r}")
+            parts.append("of standard input" if self.file == "-" else f"of {self.file!r}")
         return " ".join(parts) + (f", timed by {self.time!r}" if self.time else ", in row order")
 
 
@@ -40,14 +40,14 @@ class Origin(Result):
 class Readings:
     """One series, in the order of its source. A missing value is NaN, and a bad one infinite.
 
-    ``flaw`` says what is wrong with the bad value in a row, and ``lines`` are the rows' lines in
-    their file. Rows that are ``in_order`` are never sorted.
+    ``flaw`` says what is wrong with the bad value in a row, and ``lines`` number the rows as
+    their source does. Rows that are ``in_order`` are never sorted.
     """
 
     times: pd.Index
     values: Array
     origin: Origin = field(default_factory=Origin)
-    lines: Any = None
+    lines: pd.Index | None = None
     flaw: Callable[[int], str] | None = None
     in_order: bool = False
 
@@ -65,7 +65,7 @@ class Readings:
             )
         else:
             return None
-        return cause if self.lines is None else f"line {self.lines[row]}: {cause}"
+        return cause if self.lines is None else f"{self.lines.name} {self.lines[row]}: {cause}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,6 @@
 """The times of observations: dates, timestamps or numbers."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ HOUR = 3600
 # Where summer time is kept, clocks go back in the small hours of a Sunday in these months.
 _SUNDAY, _AUTUMNS, _SMALL_HOURS = 6, (3, 4, 9, 10, 11), (1, 2, 3)
 # Seconds since 1970, from 1973 to 2103. Counts of shorter units are told apart by their size.
-_EPOCH_SECONDS = 1e8, 4.2e9
-_EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+EPOCH_SECONDS = 1e8, 4.2e9
+EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 type Label = str | int | float
 
@@ -81,8 +82,8 @@ def spacings(times: pd.Index) -> Array:
 
 def epoch_unit(least: float, most: float) -> str | None:
     """The unit in which these numbers are times since 1970, if there is a likely one."""
-    for unit, count in _EPOCH_UNITS.items():
-        if _EPOCH_SECONDS[0] * count <= least and most <= _EPOCH_SECONDS[1] * count:
+    for unit, count in EPOCH_UNITS.items():
+        if EPOCH_SECONDS[0] * count <= least and most <= EPOCH_SECONDS[1] * count:
             return unit
     return None
 
@@ -101,8 +102,8 @@ def between(times: pd.Index, start: Any, end: Any, option: str) -> Array:
         chosen &= times >= _time(times, start, option)
     if end is not None:
         last = _time(times, end, option)
-        if isinstance(last, pd.Timestamp) and ":" not in str(end):
-            last += pd.Period(str(end)).end_time - pd.Period(str(end)).start_time
+        if isinstance(last, pd.Timestamp) and ":" not in str(end) and not _from_epoch(end):
+            last += _length(str(end))
         chosen &= times <= last
     return chosen
 
@@ -112,17 +113,42 @@ def until(times: pd.Index, last: Label) -> Array:
     return times <= _time(times, last, "the saved monitor's last time")
 
 
+def _from_epoch(given: Any) -> pd.Timestamp | None:
+    if re.fullmatch(r"\d{9,}(?:\.\d*)?", text := str(given)):
+        count = int(text) if text.isdecimal() else float(text)
+        if unit := epoch_unit(count, count):
+            return pd.Timestamp(count, unit=unit, tz="UTC")
+    return None
+
+
+def _in_iso_form(given: Any) -> str:
+    """A month may also be written as 202401, and a quarter as 2024Q1."""
+    if re.fullmatch(r"\d{4}-?[Qq]\d", text := str(given)):
+        return pd.Period(text).start_time.date().isoformat()
+    return re.sub(r"^(\d{4})(\d\d)$", r"\1-\2", text)
+
+
+def _length(text: str) -> pd.Timedelta:
+    """Of the day, month, quarter or year that the text names."""
+    period = pd.Period(text if "Q" in text.upper() else _in_iso_form(text))
+    return period.end_time - period.start_time
+
+
 def _time(times: pd.Index, given: Any, option: str) -> Any:
     dated = isinstance(times, pd.DatetimeIndex)
     try:
         if not dated:
             return float(given)
-        time = pd.to_datetime(str(given), format="ISO8601")
+        time = _from_epoch(given) or pd.to_datetime(_in_iso_form(given), format="ISO8601")
+        if not times.tz and _from_epoch(given):
+            return time.tz_localize(None)
         if pd.isna(time):
             raise ValueError
     except (TypeError, ValueError):
         wanted = "a date such as 2014-10-01" if dated else "a number, as the data have no dates"
         raise InputError(f"{option}: expected {wanted}, not {given!r}") from None
+    if time.tz and not times.tz and (times == times.normalize()).all():  # daily bars
+        return time.tz_localize(None)
     if time.tz and not times.tz:
         raise InputError(f"{option}: {given} has a time zone, but the data have none")
     return time.tz_convert(times.tz) if time.tz else time.tz_localize(times.tz)

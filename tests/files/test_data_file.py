@@ -192,7 +192,8 @@ def test_the_agencys_workbook_reads_as_its_csv():
         pide.run(MODEL, DATA / name, **period) for name in ("wti-day.xls", "wti-daily.csv")
     )
     assert len(book.decisions) > 100
-    assert book.as_dict() == text.as_dict()
+    assert book.as_dict() | {"read": None} == text.as_dict() | {"read": None}
+    assert (book.read.first, book.read.rows_used) == (text.read.first, text.read.rows_used)
 
 
 @pytest.mark.parametrize("options", [{}, {"parse_dates": ["Date"]}, {"index_col": 0}])

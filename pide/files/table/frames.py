@@ -1,0 +1,44 @@
+"""The cells of a pandas object."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from pide.files.table.cells import TableCells
+
+
+def frame_cells(data: pd.Series | pd.DataFrame) -> TableCells:
+    """The index comes after the columns, so that they keep their numbers."""
+    frame = data.to_frame(data.name or "") if isinstance(data, pd.Series) else data
+    levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+    names = [*frame.columns, *frame.index.names]
+    columns = [_column(values) for _, values in frame.items()] + list(map(_column, levels))
+    lines = pd.RangeIndex(1, len(frame) + 1, name="row")
+    index = len(columns) - 1 if len(levels) == 1 else None
+    return TableCells(list(map(_header, names)), columns, lines, index=index)
+
+
+def _header(name: Any) -> list[str]:
+    cells = name if isinstance(name, tuple) else [name]
+    return [str(cell) for cell in cells if cell is not None and str(cell)]
+
+
+def _column(values: Any) -> Any:
+    """As numbers, timestamps or text."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = pd.PeriodIndex(values).to_timestamp()
+    elif values.dtype.kind == "m":
+        values = pd.TimedeltaIndex(values).total_seconds()
+    try:
+        column = pa.array(values, from_pandas=True)
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        kind = column.type
+        if pa.types.is_integer(kind) or pa.types.is_timestamp(kind):
+            return column
+        if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+            return column.cast(pa.float64())
+        return column.cast(pa.string())
+    except (pa.ArrowException, OverflowError):  # cells of several kinds
+        return pa.array(values.astype(object).map(str, na_action="ignore"), from_pandas=True)
