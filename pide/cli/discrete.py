@@ -57,7 +57,7 @@ def length(
 @gibbs.command()
 def classify(
     pair: PairFile,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="FASTA or text, gzipped or not.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The sequences, gzipped or not.")],
     window: Annotated[int | None, option("N", "Decide for each window, not each record.")] = None,
     step: Annotated[
         int | None, option("S", "From one window's start to the next.", default="the window")
@@ -67,6 +67,10 @@ def classify(
     alpha: Alpha = None,
     beta: Beta = None,
     bounds: Bounds = None,
+    format: Annotated[
+        str | None, option("NAME", "fasta, fastq, genbank, embl or text.", default="as it starts")
+    ] = None,
+    encoding: Annotated[str, option("NAME", "The file's encoding, such as utf-16.")] = "utf-8",
     tsv: Annotated[bool, typer.Option("--tsv", help="Print tab-separated values.")] = False,
     bed: Annotated[bool, typer.Option("--bed", help="Print BED.")] = False,
     as_json: Json = False,
@@ -78,8 +82,9 @@ def classify(
         if tsv + bed + as_json > 1:
             raise InputError("give only one of --tsv, --bed and --json")
         rule = {"threshold": threshold, "alpha": alpha, "beta": beta, "bounds": bounds}
+        stretches = {"window": window, "step": step, "sequential": sequential}
         result = pide.gibbs.classify(
-            pide.load(pair, "pair"), file, window=window, step=step, sequential=sequential, **rule
+            pide.load(pair, "pair"), file, encoding=encoding, format=format, **stretches, **rule
         )
         if not (tsv or bed):
             return result

@@ -9,7 +9,8 @@ from pide.errors import InputError, about, require_finite, require_known
 from pide.files.model_file import without_version
 
 _KINDS = ["transition", "jacobian", "potential", "probabilities", "fit", "distribution"]
-_FIT_OPTIONS = ["order", "smoothing"]
+_READ_OPTIONS = ["encoding", "format"]
+_FIT_OPTIONS = ["order", "smoothing", *_READ_OPTIONS]
 _FOR_SYMBOLS = ["alphabet", "method"]
 
 
@@ -55,13 +56,21 @@ def _files(table: dict[str, Any], folder: Path) -> list[Path]:
     return [folder / name for name in names]
 
 
+def _options(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+    return {key: table[key] for key in keys if key in table}
+
+
 def _alphabet(document: dict[str, Any], tables: dict[str, Any], folder: Path) -> str | None:
     from pide.files.sequence_file import alphabet_of  # which loads Numba
 
     if (given := document.get("alphabet")) is not None:
         letters = isinstance(given, list) and all(len(str(symbol)) == 1 for symbol in given)
         return "".join(map(str, given)) if letters else given
-    found = [alphabet_of(_files(table, folder)) for table in tables.values() if "fit" in table]
+    found = [
+        alphabet_of(_files(table, folder), **_options(table, _READ_OPTIONS))
+        for table in tables.values()
+        if "fit" in table
+    ]
     if not found:
         return None
     # Two texts in one script need not both hold every rare character.
@@ -76,7 +85,7 @@ def _measure(
 ) -> "pide.gibbs.Measure":
     with about(name):
         if "fit" in table:
-            options = {key: table[key] for key in _FIT_OPTIONS if key in table}
+            options = _options(table, _FIT_OPTIONS)
             return pide.gibbs.fit(_files(table, folder), alphabet=alphabet, **options)
         ((kind, entries),) = table.items()
         return getattr(pide.gibbs.Measure, f"from_{kind}")(_numbers(entries), alphabet)

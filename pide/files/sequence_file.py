@@ -1,4 +1,4 @@
-"""Sequences from FASTA or plain text, either of which may be gzipped."""
+"""Sequences from FASTA, FASTQ, GenBank, EMBL or plain text, any of which may be gzipped."""
 
 import codecs
 import gzip
@@ -9,41 +9,37 @@ import string
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pide.errors import InputError, about
+from pide.errors import InputError, about, require_known
+from pide.files import sequence_formats as formats
 from pide.gibbs.classification import Classification, classified
+from pide.gibbs.encoding import AMBIGUOUS, DNA, MAX_SYMBOLS, Encoder, code_points, spellings
 from pide.gibbs.fitting import fitted
 from pide.gibbs.measure import Measure
 from pide.gibbs.pair import as_pair
-from pide.gibbs.sequences import (
-    AMBIGUOUS,
-    DNA,
-    MAX_SYMBOLS,
-    Encoder,
-    Sequences,
-    check_alphabet,
-    code_points,
-    joined,
-)
+from pide.gibbs.sequences import Sequences, check_alphabet, joined
 
 type File = str | os.PathLike[str]
 
-_CHUNK = 2**18
-_FASTA = re.compile(rb"(?:\s|[#;][^\r\n]*+)*+>")  # comments may stand above the first header
-_FASTQ = re.compile(rb"@.*\n.*\n\+")
-_LINE_END = re.compile(rb"[\r\n]")
 
+def read(
+    *files: File, alphabet: str | None = None, encoding: str = "utf-8", format: str | None = None
+) -> Sequences:
+    """The records of these files. The ``alphabet`` is by default ACGT, or what plain text holds.
 
-def read(*files: File, alphabet: str | None = None) -> Sequences:
-    """The records of these files. The ``alphabet`` is by default ACGT, or what plain text holds."""
+    ``format`` is fasta, fastq, genbank, embl or text. By default each file's start tells it.
+    """
     if not files:
         raise InputError("no file is named")
-    check_alphabet(alphabet := alphabet_of(files) if alphabet is None else alphabet)
-    return joined([_read(file, len(alphabet), alphabet) for file in files])
+    if alphabet is None:
+        alphabet = alphabet_of(files, encoding, format)
+    check_alphabet(alphabet)
+    return joined([_read(file, len(alphabet), alphabet, encoding, format) for file in files])
 
 
 def fit(
@@ -51,43 +47,52 @@ def fit(
     order: int | None = None,
     smoothing: float = 0.5,
     alphabet: str | None = None,
+    encoding: str = "utf-8",
+    format: str | None = None,
 ) -> Measure:
-    """A chain fitted to files or to `Sequences`.
+    """A chain fitted to `Sequences`, or to files as `read` takes them.
 
     ``smoothing`` is added to the count of every word of ``order`` + 1 symbols. The order is by
-    default the one that best predicts held-out fifths of the data.
+    default the one that best predicts held-out fifths of the data, until a `Pair` sets it anew.
     """
     if not isinstance(data, Sequences):
         files = [data] if isinstance(data, str | os.PathLike) else data
-        data = read(*files, alphabet=alphabet)
+        data = read(*files, alphabet=alphabet, encoding=encoding, format=format)
     return fitted(data, order, smoothing)
 
 
-def classify(pair: Any, data: File | Sequences | Sequence[int], **options: Any) -> Classification:
+def classify(
+    pair: Any,
+    data: File | Sequences | Sequence[int],
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    **options: Any,
+) -> Classification:
     """Decide between a pair along a file, `Sequences`, or a list of symbols as whole numbers.
 
     By default each record gets one decision. The ``options`` may ask for one in each ``window``,
     which are ``step`` apart, by default their own length. H1 is decided above ``threshold`` (0),
     or the one that gives windows a type I error of at most ``alpha``. With ``sequential=True``
     the test has ``bounds``, or Wald's for ``alpha`` and ``beta`` (0.05 each), and starts again
-    after each decision.
+    after each decision. For a fitted pair, thresholds and bounds also answer to held-out data.
     """
     pair = as_pair(pair)
     if isinstance(data, str | os.PathLike):
-        data = _read(data, pair.symbols, pair.alphabet)
+        data = _read(data, pair.symbols, pair.alphabet, encoding, format)
     return classified(pair, data, **options)
 
 
-def alphabet_of(files: Sequence[File]) -> str:
-    """ACGT for FASTA and for text that is DNA; otherwise the characters that occur, in order."""
+def alphabet_of(files: Sequence[File], encoding: str = "utf-8", format: str | None = None) -> str:
+    """The characters that occur in plain text, in order. For DNA and other formats it is ACGT."""
     found: set[str] = set()
     for file in files:
-        with _opened(file) as (stream, fasta):
-            if fasta:
+        with _opened(file, encoding, format, None) as source:
+            if source.format != "text":
                 found |= set(DNA)
                 continue
             seen, spaced = set[str](), True
-            for text in _text_chunks(stream):
+            for text in formats.text_chunks(source.stream, encoding):
                 seen |= set(map(chr, np.flatnonzero(np.bincount(code_points(text)))))
                 spaced = spaced and not re.search(r"[^\s,;]{2}", text)
             marks = seen - set(string.whitespace + ",;")
@@ -103,62 +108,60 @@ def alphabet_of(files: Sequence[File]) -> str:
     return "".join(sorted(found))
 
 
+@dataclass(frozen=True)
+class _Source:
+    """A file's bytes past any byte order mark, and their start as text."""
+
+    stream: Any
+    head: str
+    format: str
+
+
 @contextmanager
-def _opened(file: File) -> Iterator[tuple[Any, bool]]:
-    """The file's bytes past any byte order mark, and whether it is FASTA."""
+def _opened(
+    file: File, encoding: str, format: str | None, alphabet: str | None
+) -> Iterator[_Source]:
     if not isinstance(file, str | os.PathLike):
         raise InputError(f"a file's name must be text, not {file!r:.60}")
-    with about(f"{file!s:.200}"), io.BufferedReader(io.FileIO(file), 2**16) as raw:
-        packed = raw.peek(2).startswith(b"\x1f\x8b")
-        stream: Any = io.BufferedReader(gzip.GzipFile(fileobj=raw), 2**16) if packed else raw
+    if format is not None:
+        require_known([str(format)], formats.FORMATS, "format")
+    try:
+        "".encode(encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r:.60}") from None
+    with about(f"{file!s:.200}"), io.BufferedReader(io.FileIO(file), formats.HEAD) as raw:
+        stream: Any = raw
+        if raw.peek(2).startswith(b"\x1f\x8b"):
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=raw), formats.HEAD)
         try:
             stream.read(3 * stream.peek(3).startswith(codecs.BOM_UTF8))
-            if _FASTQ.match(head := stream.peek(2**16)):
-                raise InputError("this is FASTQ; convert it to FASTA")
-            yield stream, bool(_FASTA.match(head))
+            head = stream.peek(formats.HEAD).decode(encoding, "ignore")
+            head = head.replace("\r\n", "\n").replace("\r", "\n")
+            yield _Source(stream, head, format or formats.format_of(head, alphabet))
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError("the gzip data are damaged or cut short") from None
+        except UnicodeError:
+            raise InputError(
+                f"not {encoding.upper()} text; name its encoding with --encoding, "
+                'or with encoding = "…" beside fit in a pair file'
+            ) from None
 
 
-def _read(file: File, symbols: int, alphabet: str | None) -> Sequences:
-    with _opened(file) as (stream, fasta):
+def _read(
+    file: File, symbols: int, alphabet: str | None, encoding: str, format: str | None
+) -> Sequences:
+    with _opened(file, encoding, format, spellings(symbols, alphabet)[-1]) as source:
         encoder = Encoder(symbols, alphabet, min(Path(file).stat().st_size, MAX_SYMBOLS))
-        if fasta:
-            _read_fasta(stream, encoder)
-        else:
+        if source.format == "fasta":
+            formats.read_fasta(source.stream, encoding, encoder)
+        elif source.format == "fastq":
+            formats.read_fastq(source.stream, encoding, source.head, encoder)
+        elif source.format == "text":
             encoder.begin(re.sub(r"\s", "_", Path(Path(file).name.removesuffix(".gz")).stem))
-            for text in _text_chunks(stream):
-                plain = text.isascii()
-                encoder.add(np.frombuffer(text.encode(), np.uint8) if plain else code_points(text))
-        return encoder.finish()
-
-
-def _text_chunks(stream: Any) -> Iterator[str]:
-    return codecs.iterdecode(iter(lambda: stream.read(_CHUNK), b""), "utf-8")
-
-
-def _read_fasta(stream: Any, encoder: Encoder) -> None:
-    while chunk := stream.read(_CHUNK):
-        # Each header and comment must end within the chunk.
-        last = max(chunk.rfind(mark) for mark in b">;#")
-        if last >= 0 and not _LINE_END.search(chunk, last):
-            chunk += stream.readline()
-        characters, start = np.frombuffer(chunk, np.uint8), 0
-        marks = (
-            sorted(place for mark in b">;#" for place in _places(chunk, mark)) if last >= 0 else []
-        )
-        for mark in marks:
-            if mark < start:
-                continue
-            encoder.add(characters[start:mark])
-            start = end.start() if (end := _LINE_END.search(chunk, mark)) else len(chunk)
-            if chunk[mark] == ord(">"):
-                words = chunk[mark + 1 : start].decode(errors="replace").split(maxsplit=1)
-                encoder.begin(words[0] if words else f"record{len(encoder.names) + 1}")
-        encoder.add(characters[start:])
-
-
-def _places(chunk: bytes, mark: int) -> Iterator[int]:
-    place = -1
-    while (place := chunk.find(mark, place + 1)) >= 0:
-        yield place
+            for text in formats.text_chunks(source.stream, encoding):
+                encoder.add(formats.characters(text))
+        else:
+            formats.read_entries(source.stream, encoding, source.format, encoder)
+        codes, offsets, notes = encoder.finish()
+    notes = [f"{Path(file).name}: {note}" for note in notes]
+    return Sequences(codes, offsets, encoder.names, symbols, alphabet, notes)

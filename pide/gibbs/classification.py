@@ -86,7 +86,7 @@ class Classification(Result):
     @cached_property
     def notes(self) -> list[str]:
         """What to know about the pair and about these data."""
-        notes = list(self.pair.notes)
+        notes = self.pair.notes + [f"{note}." for note in self.data.notes]
         if self.pair.held_out and not self.pair.held_out.rates.distinguishable:
             notes.append(SAME_SOURCE)
         if self.window and (short := int((np.diff(self.data.offsets) < self.window).sum())):

@@ -67,7 +67,7 @@ def _measure(fit: Fit, chosen: str) -> Measure:
         raise InputError(f"no stretch without a gap is longer than the order, {order}")
     size = np.count_nonzero(data.codes != data.symbols)
     note = f"order {order}{chosen}, fitted to {size} symbols with {smoothing:g} added to each count"
-    return Measure(_smoothed(counts, smoothing), data.alphabet, notes=[note], fit=fit)
+    return Measure(_smoothed(counts, smoothing), data.alphabet, notes=[note, *data.notes], fit=fit)
 
 
 def _cut_in_folds(data: Sequences) -> list[Sequences]:

@@ -10,10 +10,11 @@ from pide.detection.checks import numbers, stochastic
 from pide.detection.ratios import log
 from pide.errors import InputError, require_count
 from pide.gibbs.cycles import heaviest_cycle
+from pide.gibbs.encoding import MAX_SYMBOLS
 from pide.gibbs.graph import Graph, cyclic_parts
 from pide.gibbs.perron import perron
 from pide.gibbs.sampling import draw
-from pide.gibbs.sequences import MAX_SYMBOLS, Sequences, check_alphabet
+from pide.gibbs.sequences import Sequences, check_alphabet
 from pide.numerics import Array
 
 if TYPE_CHECKING:

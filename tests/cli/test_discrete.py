@@ -54,6 +54,21 @@ def test_classify_in_each_format():
     assert bed[0].split("\t")[:4] == ["=$island$", "0", "4", "h1"]
 
 
+def test_classify_takes_an_encoding_and_a_format(tmp_path):
+    (tmp_path / "wide.fq").write_text("@r\nGCGCCG\n+\nIIIIII\n", "utf-16")
+    assert "--encoding" in pide("gibbs classify cpg.toml wide.fq").stderr
+    rows = printed("gibbs classify cpg.toml wide.fq --encoding utf-16 --format fastq")["rows"]
+    assert [(row["record"], row["end"], row["decision"]) for row in rows] == [("r", 6, 1)]
+
+
+@pytest.mark.parametrize("form", ["", "--tsv", "--bed", "--json"])
+def test_escapes_in_a_name_do_not_reach_the_terminal(tmp_path, form):
+    (tmp_path / "odd.fa").write_text(">a\x1b]0;b\x07\x9b\n" + "ACGT" * 5 + "\x1b")
+    done = pide(f"gibbs classify cpg.toml odd.fa {form}")
+    assert done.exit_code == 0 and "]0;b" in done.stdout
+    assert not set(done.stdout + done.stderr) & set("\x1b\x07\x9b")
+
+
 def test_detect():
     found = printed("detect bit.toml --alpha 0.05")
     assert (found["type2"], found["divergences"]["tv"]) == same([0.9, 1 / 3])

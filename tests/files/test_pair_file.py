@@ -35,6 +35,12 @@ def test_each_kind_of_hypothesis(load):
     assert pide.detection.divergences(pair).kl_01 == same(2)
 
 
+def test_a_file_to_fit_may_have_an_encoding(load, tmp_path):
+    (tmp_path / "c.txt").write_text(">éaa" * 30, "cp1252")
+    fit = "{ fit = ['c.txt'], encoding = 'cp1252', format = 'text' }"
+    assert load(f"h0 = {fit}\nh1.probabilities = [0.2, 0.3, 0.5]").alphabet == ">aé"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
