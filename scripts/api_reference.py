@@ -58,7 +58,15 @@ ONLY = {
     "HeldOutErrors": [],
     "Progress": [],
 }
-HIDDEN = {"as_dict", "summary", "starts", "Law", "Observations", "Rule"}  # members, and types
+HIDDEN = {
+    "saved",
+    "as_dict",
+    "summary",
+    "starts",
+    "Law",
+    "Observations",
+    "Rule",
+}  # members, and types
 RETURNED = {"ExitTime", "Measure", "Sequences", "Solution"}  # users call no constructor of these
 
 

@@ -37,15 +37,12 @@ class Monitor:
         gaps: Gaps = "refuse",
     ) -> None:
         require_gaps(gaps)
-        self.tracker = Tracker(Rule(model, sensor), restart, gaps)
+        self.rule = Rule(model, sensor)
+        self.tracker = Tracker(self.rule, restart, gaps)
         self.state = State.fresh(len(self.model.sensors))
         # What `pide run - --state` keeps of its input, and of its output.
         self.trail: Trail | None = None
         self.unreported: list[dict[str, Any]] = []
-
-    @property
-    def rule(self) -> Rule:
-        return self.tracker.rule
 
     @property
     def model(self) -> Model:
@@ -115,6 +112,7 @@ class Monitor:
 
     @property
     def saved(self) -> Saved:
+        """What its file holds."""
         tracker = self.tracker
         settings = _document(self.model), self.rule.bounds, tracker.restart, tracker.gaps
         return Saved(*settings, self.state, self.trail, self.unreported)
