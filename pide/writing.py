@@ -68,6 +68,8 @@ def publish(folder: Path, path: Path) -> None:
     moves = {draft: Path(os.path.realpath(path.with_name(draft.name))) for draft in drafts}
     for draft, target in moves.items():
         with about(path.with_name(draft.name)):
+            if not target.exists():  # a new side file is as private as the file itself
+                _inherit(draft, path)
             _prepare_move(draft, target)
     with about(path):
         for draft, target in moves.items():

@@ -19,6 +19,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.sigutils import normalize_signature
 from numba.extending import is_jitted
 
+from pide.numerics.bytecode import names_in
+
 
 def compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """A decorator like ``numba.njit(cache=True, **options)``."""
@@ -96,7 +98,7 @@ class _Ingredients:
             return function.__module__, function.__qualname__
         self._seen.add(id(function))
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-        named = self._named(_names(function.__code__), function.__globals__)
+        named = self._named(list(names_in(function.__code__)), function.__globals__)
         return self.of((function.__code__, function.__defaults__, *enclosed, *named))
 
     def _named(self, names: list[str], namespace: dict[str, Any]) -> list[Any]:
@@ -112,8 +114,3 @@ class _Ingredients:
 
     def _is_own(self, module: str) -> bool:
         return module.partition(".")[0] == self._package
-
-
-def _names(code: CodeType) -> list[str]:
-    inner = [_names(part) for part in code.co_consts if isinstance(part, CodeType)]
-    return [name for names in [code.co_names, *inner] for name in names]

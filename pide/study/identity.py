@@ -11,7 +11,7 @@ import inspect
 import io
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import EnumType
 from functools import cache, partial, reduce
 from pathlib import Path
@@ -20,6 +20,8 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+
+from pide.numerics.bytecode import names_in
 
 _SCALARS, _SEQUENCES = str | int | None, list | tuple
 
@@ -101,7 +103,7 @@ class Digester:
         if (imported and thing.__module__ != home) or id(thing) in seen:
             return f"{thing.__module__}.{thing.__qualname__}"
         seen.add(id(thing))
-        names = list(_names(thing.__code__))
+        names = list(names_in(thing.__code__))
         used = [cell.cell_contents for cell in thing.__closure__ or ()]
         used += [thing.__globals__[name] for name in names if name in thing.__globals__]
         used += [value for name, value in vars(thing).items() if not name.startswith("__")]
@@ -166,10 +168,3 @@ def _is_imported(thing: Any) -> bool:
 def _has_behaviour(container: type) -> bool:
     """A named tuple, say, as against one of Python's own containers."""
     return container.__module__.partition(".")[0] not in sys.stdlib_module_names
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
