@@ -19,6 +19,7 @@ dependencies:
   - threadpoolctl>=3.5
   - meshio>=5.3
   - pyarrow-core>=18
+  - libparquet
   - python-calamine
   - tomli-w
   - loky>=3.4

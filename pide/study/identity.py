@@ -12,7 +12,7 @@ import io
 import json
 import sys
 from collections.abc import Mapping
-from enum import EnumType
+from enum import Enum
 from functools import cache, partial, reduce
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -81,7 +81,8 @@ class Digester:
         return hashlib.sha256(pickled.getvalue()).hexdigest()
 
     def _with_class(self, container: Any, items: Any) -> Any:
-        if not _has_behaviour(type(container)):
+        """A container such as a named tuple may have methods of its own."""
+        if _is_pythons_own(type(container).__module__):
             return items
         return [self._canonical([type(container), getattr(container, "__dict__", None)]), items]
 
@@ -150,7 +151,7 @@ class _StablePickler(cloudpickle.Pickler):
         members, slots = reduced[2]
         members = {name: member for name, member in members.items() if name != "__slotnames__"}
         made_of = value.__code__ if isinstance(value, FunctionType) else value.__bases__
-        if isinstance(value, EnumType):
+        if isinstance(value, type) and issubclass(value, Enum):
             members |= {name: member.value for name, member in value.__members__.items()}
         return str, (value.__qualname__, made_of), (members, slots)
 
@@ -165,6 +166,5 @@ def _is_imported(thing: Any) -> bool:
 
 
 @cache
-def _has_behaviour(container: type) -> bool:
-    """A named tuple, say, as against one of Python's own containers."""
-    return container.__module__.partition(".")[0] not in sys.stdlib_module_names
+def _is_pythons_own(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
