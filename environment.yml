@@ -19,7 +19,7 @@ dependencies:
   - threadpoolctl>=3.5
   - meshio>=5.3
   - pyarrow-core>=18
-  - libparquet
+  - libparquet  # for pyarrow to read Parquet
   - python-calamine
   - tomli-w
   - loky>=3.4
