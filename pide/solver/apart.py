@@ -53,7 +53,9 @@ class Apart:
         refine: Callable[[ExitProblem, Tolerances, Discretisation], Solution] = tensor.solve,
     ) -> None:
         firsts = [first.alone(k) for k in (0, 1)]
-        parts, errors = map(list, zip(*map(tensor.solve_on, singles, firsts, (1, 1)), strict=True))
+        least = min(wanted.time, wanted.chance)
+        solved = map(tensor.solve_on, singles, firsts, (least, least))
+        parts, errors = map(list, zip(*solved, strict=True))
         sizes = np.array([[abs(p.exits.last), abs(p.exits.either) + TINY] for p in parts])
         largest = sizes.max(axis=-1)
         self.shares = largest / np.maximum(largest, sizes[::-1].min(axis=-1))
@@ -61,7 +63,9 @@ class Apart:
         for k, single in enumerate(singles):
             # A small share may spend what would be a small part of the other's allowance.
             tolerances = np.minimum(allowed * (0.9 + 0.1 / self.shares[k]), LOOSEST)
-            if (parts[k].accuracies > tolerances).any():
+            # A walk that missed the least tolerance has not been searched for unseen errors.
+            unchecked = single.step and parts[k].accuracies.min() > least
+            if unchecked or (parts[k].accuracies > tolerances).any():
                 excess = (errors[k][0] / tolerances[:, None]).max(axis=0)
                 finer = firsts[k].refined(single, [excess])
                 parts[k] = refine(single, Tolerances(*tolerances[[0, 1, 0]]), finer)

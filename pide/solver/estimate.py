@@ -69,13 +69,16 @@ def relative_errors(
         new = part[..., -DEGREE_GAP * cells :] / sizes
         new = new.reshape(*new.shape[:-1], DEGREE_GAP, cells) * weights
         squares = (new * new).sum(axis=-2)
-        # Changes of opposite sign may cancel by chance, so they are also added in squares.
-        size = np.maximum(abs(new.sum(axis=(-2, -1))), np.sqrt(squares.sum(axis=-1)))
-        total = total + size.sum(axis=0)
+        total = total + combined(new.reshape(*new.shape[:-2], -1)).sum(axis=0)
         by_cell.append(np.sqrt(squares).sum(axis=0).max(axis=(1, 2)))
     if not np.isfinite(total).all():
         raise SolveError("the solver broke down on this model")
     return np.max(total, axis=(1, 2)), by_cell
+
+
+def combined(parts: Array) -> Array:
+    """Parts of opposite sign may cancel by chance, so they are also added in squares."""
+    return np.maximum(abs(parts.sum(axis=-1)), np.sqrt((parts * parts).sum(axis=-1)))
 
 
 def _sizes(exits: Exits) -> Array:

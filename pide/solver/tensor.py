@@ -14,6 +14,7 @@ from pide.solver.discretisation import Discretisation
 from pide.solver.problem import ExitProblem
 from pide.solver.rectangle import Rectangle
 from pide.solver.solution import Exits, Sampler, Solution, Tolerances
+from pide.solver.unseen import unseen_errors
 
 LARGE = 200  # unknowns on an axis
 QUADRATURE_ERROR = 2e-11
@@ -69,6 +70,10 @@ def solve_on(
         exits = replace(exits, chances=alone.chances, times=alone.times)
         changes = [by_cause[1:] for by_cause in changes]
     accuracy, errors = estimate.relative_errors(axes, changes, exits)
+    if problem.step and not joint and accuracy.min() <= tolerance:
+        unseen = unseen_errors(axes[0])
+        accuracy += estimate.combined(unseen).max(axis=1)
+        errors[0] += abs(unseen).max(axis=1)
     accuracy += QUADRATURE_ERROR + (0 if alone else problem.uncertainty)
     if joint:
         accuracy += inexact

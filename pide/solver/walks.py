@@ -60,12 +60,12 @@ def _singles(problem: ExitProblem) -> list[ExitProblem]:
 
 
 def _refined(single: ExitProblem, wanted: Tolerances, chosen: Discretisation) -> Solution:
-    """One walk. If its steps cluster, it may take only so many cells."""
+    """One walk. Where a uniform grid can reach the tolerance, it may take only so many cells."""
     tolerances = np.array([wanted.time, wanted.chance])
-    if not len(single.coordinates[0].clusters[0]) or tolerances.min() < 2e-6:
+    if tolerances.min() < 2e-6:
         return tensor.solve(single, wanted, chosen)
     while True:
-        solution, [errors] = tensor.solve_on(single, chosen, 1)
+        solution, [errors] = tensor.solve_on(single, chosen, tolerances.min())
         if (solution.accuracies <= tolerances).all():
             return solution
         finer = chosen.refined(single, [(errors / tolerances[:, None]).max(axis=0)])

@@ -1,0 +1,136 @@
+"""The error of a walk's elements from detail that none of their degrees can show.
+
+Steps that cluster put ripples and near-steps in a solution, and peaks in its adjoint. Two degrees
+that both miss them agree with each other. One sweep on a fine uniform grid brings them out, and the
+error is then about the product of the two parts that the elements' polynomials leave over.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy import fft
+
+from pide.numerics import Array
+from pide.numerics.panels import NODES, WEIGHTS
+from pide.solver.axis import CHANCE, TIME, Axis
+from pide.solver.ripples import step_length
+from pide.solver.solution import TINY
+
+LEAST_POINTS, MOST_POINTS = 1024, 32768
+POINTS_A_PANEL = 12
+MARGIN = 4  # points beside a node, over which the grid smears a step that the elements hold exactly
+SAFETY = 2.0
+NEGLIGIBLE = 1e-9  # the chance of a step in a panel
+
+
+def unseen_errors(axis: Axis) -> Array:
+    """Each cell's signed part in the relative error, as [TIME or CHANCE, variant, cell]."""
+    errors = np.zeros((2, axis.coordinate.variants, axis.space.cells))
+    if not (count := _points_needed(axis)):
+        return errors
+    grid = _Grid(axis, count)
+    solutions, adjoints = grid.leftovers(grid.corrections())
+    products = adjoints * (solutions - grid.filtered(solutions, grid.spectrum.conj()))
+    for cell, points in enumerate(grid.cells):
+        errors[..., cell] = products[..., points].sum(axis=-1)
+    return SAFETY * errors * (axis.scales / np.maximum(abs(axis.values), TINY))[..., None]
+
+
+def _points_needed(axis: Axis) -> int:
+    """Enough to follow the panels of the step's law, or 0 if that is one smooth hump."""
+    jumps, step = axis.coordinate.jumps, axis.problem.step
+    assert jumps is not None
+    own = axis.coordinate.by_variant(jumps.densities)[..., 0]
+    chances = step * (WEIGHTS @ own).max(axis=1)
+    sizes, chances = jumps.sizes[chances > NEGLIGIBLE], chances[chances > NEGLIGIBLE]
+    if not len(sizes):
+        return LEAST_POINTS
+    flattest = abs(np.diff(sizes) / np.diff(NODES)).min()
+    if not len(jumps.atom_sizes) and flattest > step_length(axis.problem, 0) / 3:
+        return 0
+    span = np.ptp(sizes, axis=1) @ chances / chances.sum()
+    count = POINTS_A_PANEL * np.ptp(axis.space.mesh) / span
+    return 2 ** math.ceil(math.log2(min(max(count, LEAST_POINTS), MOST_POINTS)))
+
+
+class _Grid:
+    """The tilted walk on ``count`` points. Arrays are [TIME or CHANCE, variant, point]."""
+
+    def __init__(self, axis: Axis, count: int) -> None:
+        self.axis, self.count = axis, count
+        mesh, jumps = axis.space.mesh, axis.coordinate.jumps
+        assert jumps is not None
+        width = mesh[-1] - mesh[0]
+        spacing = width / count
+        self.x = mesh[0] + spacing * (np.arange(count) + 0.5)
+        starts = np.searchsorted(self.x, mesh)
+        self.cells = list(map(slice, starts[:-1], starts[1:]))
+
+        marks = np.linspace(-width, width, count // 2 + 1)
+        sizes, masses = jumps.rule(np.append(marks, self.x[::4][abs(self.x[::4]) > width]))
+        chances = axis.problem.step * axis.coordinate.by_variant(masses)[..., 0].T
+        reach = abs(mesh).max() + width
+        tilted = chances * np.exp(axis.tilts[..., None] * sizes.clip(-reach, reach))
+        self.first = _spread((sizes - self.x[0]) / spacing + 1, tilted, count + 2)[..., 1:-1]
+        # Place count + k is a move by k points. The outermost leave from anywhere.
+        moves = _spread(sizes / spacing + count, np.vstack([chances[None], tilted]), 2 * count + 1)
+        kernel = moves[1:, :, :-1].copy()
+        kernel[..., 0] = 0
+        self.spectrum = fft.rfft(fft.ifftshift(kernel, axes=-1))
+
+        above = moves[0, :, ::-1].cumsum(axis=1)[:, :count]
+        below = moves[0].cumsum(axis=1)[:, count - 1 :: -1]
+        self.loads = np.empty((2, *above.shape))
+        self.loads[TIME] = axis.problem.step
+        self.loads[CHANCE] = np.where(axis.coordinate.growths[:, None] > 0, above, below)
+        self.loads *= np.exp(axis.tilts[..., None] * (axis.watched[:, None] - self.x))
+
+        cell = np.searchsorted(mesh[1:-1], self.x, side="left")
+        local = 2 * (self.x - mesh[cell]) / axis.space.widths[cell] - 1
+        norms = np.sqrt((2 * np.arange(axis.space.degree + 1) + 1) / axis.space.widths[cell, None])
+        self.polynomials = legendre.legvander(local, axis.space.degree) * norms
+        self.spacing = spacing
+
+    def filtered(self, values: Array, spectrum: Array) -> Array:
+        return fft.irfft(fft.rfft(values, 2 * self.count) * spectrum)[..., : self.count]
+
+    def corrections(self) -> Array:
+        """What the solutions and the adjoints lack, by the walk that no bound stops."""
+        axis = self.axis
+        solutions = self._sampled(axis.solutions[..., :-2])
+        visits = axis.adjoints(axis.start[None, None, None])[:, :, 0] / -axis.problem.step
+        adjoints = self._sampled(visits) * self.spacing
+        damping = abs(1 - self.spectrum[..., 1:2]).clip(None, 0.1) / 4
+        inverse = 1 / (1 - self.spectrum + damping)
+        backward = self.loads + self.filtered(solutions, self.spectrum.conj()) - solutions
+        forward = self.first + self.filtered(adjoints, self.spectrum) - adjoints
+        both = self.filtered(backward, inverse.conj()), self.filtered(forward, inverse)
+        return np.array(np.broadcast_arrays(*both))
+
+    def leftovers(self, values: Array) -> Array:
+        """What the best polynomial of each cell leaves over."""
+        left = np.zeros_like(values)
+        for cell in self.cells:
+            inner = slice(cell.start + MARGIN, max(cell.stop - MARGIN, 0))
+            basis = self.polynomials[inner]
+            if len(basis) > 2 * basis.shape[1]:
+                basis = np.linalg.qr(basis)[0]
+                left[..., inner] = values[..., inner] - values[..., inner] @ basis @ basis.T
+        return left
+
+    def _sampled(self, unknowns: Array) -> Array:
+        by_cell = unknowns[..., 1:].reshape(*unknowns.shape[:-1], -1, len(self.cells))
+        parts = [by_cell[..., k] @ self.polynomials[cell].T for k, cell in enumerate(self.cells)]
+        return np.concatenate(parts, axis=-1)
+
+
+def _spread(places: Array, chances: Array, length: int) -> Array:
+    """chances[..., place] on whole places, by a quadratic spline, which does not ring."""
+    nearest = np.rint(places.clip(-1, length))
+    offset = (places - nearest).clip(-0.5, 0.5)
+    shares = np.array([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
+    targets = (nearest.astype(int) + np.array([[-1], [0], [1]])).clip(0, length - 1).ravel()
+    rows = chances.reshape(-1, len(places))
+    spread = [np.bincount(targets, (row * shares).ravel(), length) for row in rows]
+    return np.reshape(spread, (*chances.shape[:-1], length))
