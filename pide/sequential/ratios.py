@@ -74,8 +74,9 @@ def _sampled_problem(model: Model, interval: float, bounds: Array, tolerance: fl
         )
         for ratio, sign in zip(ratios, (1, np.sign(correlation)), strict=True)
     )
-    coupled = ExitProblem(coordinates, bounds, correlation, weights / interval, interval)
-    return compressed(coupled, 5 * precision)
+    rates = weights / interval
+    coupled = ExitProblem(coordinates, bounds, correlation, rates, interval, dropped=precision)
+    return compressed(coupled, 0.05 * tolerance)
 
 
 def _normal_rule(correlation: float, shift: float, precision: float) -> tuple[Array, Array]:

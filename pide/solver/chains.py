@@ -19,6 +19,7 @@ from pide.solver.lattice_kernel import march, sites
 from pide.solver.problem import Coordinate, ExitProblem
 from pide.solver.ripples import blur, step_length
 from pide.solver.solution import Tolerances
+from pide.solver.waiting import WaitingChain, without_waits
 
 BLOCK = 256
 FEW_LENGTHS = 150  # of a step across the interval, up to which a lattice is cheap to follow
@@ -48,11 +49,20 @@ class SmallChain(Chain, Protocol):
 
 
 def chain(problem: ExitProblem, index: int, tolerance: float, level: int = 0) -> Chain:
+    if moving := without_waits(problem):
+        return WaitingChain(chain(moving[0], 0, tolerance, level), moving[1], problem.step)
     if not is_marched(problem, index, tolerance):
         with suppress(walks.TooRough):
             return ElementChain(problem, index, tolerance)
     if spacing := lattice_spacing(problem.coordinates[index], problem.bounds[index]):
         return LatticeChain(problem, index, tolerance, spacing)
+    return GridChain(problem, index, tolerance, level)
+
+
+def finer(problem: ExitProblem, index: int, tolerance: float, level: int) -> Chain:
+    """The next level of a `chain` that is not exact."""
+    if moving := without_waits(problem):
+        return WaitingChain(finer(moving[0], 0, tolerance, level), moving[1], problem.step)
     return GridChain(problem, index, tolerance, level)
 
 
@@ -96,7 +106,7 @@ class LatticeChain:
         self.laws = coordinate.by_variant(coordinate.jumps.atom_masses).copy()
         self.laws[:, :, 0] *= problem.step
         self.states = int((upper - lower) / spacing) + 2
-        self.accuracy = 1e-3 * tolerance + 1e-12
+        self.accuracy = 1e-3 * tolerance + 1e-12 + coordinate.uncertainty
         own, lattice = self.laws[:, :, 0].T.copy(), (self.shift, spacing)
         self.chances, self._survival = march(
             self.moves, own, lattice, self.bounds, self.growths, 1e-5 * tolerance

@@ -23,6 +23,7 @@ def compressed(problem: ExitProblem, error: float) -> ExitProblem:
     first, second = (_factor(coordinate) * roots for coordinate in problem.coordinates)
     left, correlations, right = np.linalg.svd(first @ second.T, full_matrices=False)
     kept = max(int(np.count_nonzero(LATER_SHARE**2 * correlations > error)), 1)
+    dropped = problem.dropped + LATER_SHARE**2 * float(np.linalg.norm(correlations[kept:]))
     correlations = correlations[:kept] + 1e-100
     scales = roots[:, None] * math.sqrt(problem.step) / correlations
     mixes = second.T @ right[:kept].T * scales, first.T @ left[:, :kept] * scales
@@ -30,7 +31,8 @@ def compressed(problem: ExitProblem, error: float) -> ExitProblem:
         _mixed(coordinate, partial(np.tensordot, b=mix, axes=1))
         for coordinate, mix in zip(problem.coordinates, mixes, strict=True)
     )
-    return replace(problem, coordinates=coordinates, shock_rates=correlations / problem.step)
+    rates = correlations / problem.step
+    return replace(problem, coordinates=coordinates, shock_rates=rates, dropped=dropped)
 
 
 def effects(problem: ExitProblem) -> Array:

@@ -18,10 +18,12 @@ from pide.numerics import Array
 from pide.solver.axis import CHANCE, TIME
 from pide.solver.lattice_kernel import march_off_lattice
 from pide.solver.problem import Coordinate, ExitProblem
+from pide.solver.ripples import step_length
 
 FIRST_CELLS = 3000
 MAX_WORK = 3e8  # cells times steps
 FEW_SIZES = 40
+MANY_LENGTHS = 60  # of a step across the interval, past which exact sizes are blurred too
 _NEAREST = np.arange(-1, 3)
 _TO_SHARES = np.linalg.inv(np.vander(_NEAREST))
 
@@ -33,7 +35,8 @@ class GridChain:
 
     def __init__(self, problem: ExitProblem, index: int, tolerance: float, level: int) -> None:
         coordinate, bounds = problem.coordinates[index], problem.bounds[index]
-        self.accuracy, self._growths = 1e-2 * tolerance, coordinate.growths[:, None]
+        self._precision, self._growths = 1e-2 * tolerance, coordinate.growths[:, None]
+        self.accuracy = self._precision + coordinate.uncertainty
         self._upper = bounds[1] - coordinate.tie
         self._lower = min(bounds[0] + coordinate.tie, self._upper - 1e-12)
         jumps, cells = coordinate.jumps, FIRST_CELLS * 3**level
@@ -41,13 +44,14 @@ class GridChain:
         laws = problem.step * coordinate.by_variant(jumps.atom_masses)[..., 0].T
         seen = laws.max(axis=0, initial=0) > 1e-20
         self.step = problem.step
-        if len(jumps.sizes) or seen.sum() > FEW_SIZES:
+        is_long = np.ptp(bounds) > MANY_LENGTHS * step_length(problem, index)
+        if len(jumps.sizes) or seen.sum() > FEW_SIZES or is_long:
             self._lay_grid(coordinate, bounds, cells)
             self._solve(*self._step_law(coordinate, problem.step), (jumps.atom_sizes, laws))
             return
         ends, laws = (float(self._lower), float(self._upper)), laws[:, seen].copy()
         self.chances, survival = march_off_lattice(
-            jumps.atom_sizes[seen], laws, cells, ends, coordinate.growths, self.accuracy
+            jumps.atom_sizes[seen], laws, cells, ends, coordinate.growths, self._precision
         )
         if not len(survival):
             raise _too_long()
@@ -129,7 +133,7 @@ class GridChain:
         kernels = np.array([kernel, *(moves(*part) for part in parts[1:])])[..., 1:-1]
         kernels = kernels * np.exp(tilts * spacing * np.arange(1 - count, count))
         step = _Step(kernels, kept, self._brink)
-        visits = step.visits(first, 1e-2 * self.accuracy / math.sqrt(count))
+        visits = step.visits(first, 1e-2 * self._precision / math.sqrt(count))
         self.times = self.step * (1 + visits[TIME, 0].sum(axis=-1))
         untilted = np.exp(-self._growths * centres)
         self.chances = watched + (visits[CHANCE, 0] * untilted * leaving).sum(axis=-1)
@@ -141,7 +145,7 @@ class GridChain:
             plain, laws, left = _Step(kernels[TIME], kept, brink), first[TIME], np.ones(len(upward))
             for _ in range(int(MAX_WORK / count)):
                 yield left
-                if left.max() < self.accuracy:
+                if left.max() < self._precision:
                     return
                 left, laws = laws[0].sum(axis=-1), plain(laws)
             raise _too_long()

@@ -14,10 +14,9 @@ from pide.errors import SolveError
 from pide.numerics import Array
 from pide.solver import tensor, walks
 from pide.solver.axis import CHANCE, TIME
-from pide.solver.chains import Chain, ElementChain, SmallChain, chain, is_marched
+from pide.solver.chains import Chain, ElementChain, SmallChain, chain, finer, is_marched
 from pide.solver.compression import leading
 from pide.solver.discretisation import Discretisation
-from pide.solver.grid_chain import GridChain
 from pide.solver.problem import TIE, ExitProblem
 from pide.solver.solution import TINY, Exits, Sampler, Solution, Tolerances
 
@@ -48,16 +47,19 @@ def _must_march(problem: ExitProblem, wanted: Tolerances) -> bool:
 def solve(problem: ExitProblem, tolerance: float) -> Solution:
     """Refine the walks and their coupling, each until it stops changing."""
     indices, before, coupling_error = range(len(problem.coordinates)), None, math.inf
-    chains, overlap_is_settled = [chain(problem, k, tolerance / 4) for k in indices], False
+    chains, overlap_error = [chain(problem, k, tolerance / 4) for k in indices], math.inf
     for level in range(MAX_LEVEL):
         chains = [
-            GridChain(problem, k, tolerance / 4, level) if level and not known.exact else known
+            finer(problem, k, tolerance / 4, level) if level and not known.exact else known
             for k, known in enumerate(chains)
         ]
-        accuracy = sum(c.accuracy for c in chains)
+        accuracy = sum(c.accuracy for c in chains) + problem.dropped
+        if accuracy > tolerance:
+            break
         if all(c.exact for c in chains) and _joint_work(problem, chains) < QUICK_JOINT_WORK:
             exits, sampler = _exits(problem, chains, tolerance), _sampler(problem, tolerance)
             return Solution(exits, accuracy, accuracy, None, (), sampler)
+        overlap_is_settled = overlap_error < tolerance / 8
         apart = _as_independent(
             problem, chains, before[0] if overlap_is_settled and before else None
         )
@@ -70,8 +72,11 @@ def solve(problem: ExitProblem, tolerance: float) -> Solution:
             if math.isinf(coupling_error):
                 coupling_error = 1.5 * (abs(coupling - before[1]) / sizes).max()
             change = np.array([apart.last - before[0].last, apart.either - before[0].either])
-            shift = abs(_overlap(apart) - _overlap(before[0])) * apart.first / apart.last
-            overlap_is_settled = bool(shift.max() < tolerance / 8)
+            if overlap_is_settled:
+                accuracy += overlap_error
+            else:
+                shift = abs(_overlap(apart) - _overlap(before[0])) * apart.first / apart.last
+                overlap_error = shift.max()
             accuracy += coupling_error + 1.5 * (abs(change) / sizes).max()
             if accuracy <= tolerance:
                 return Solution(exits, accuracy, accuracy, None, (), sampler)

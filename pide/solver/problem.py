@@ -173,6 +173,7 @@ class ExitProblem:
     shock_rates: Array = field(default_factory=lambda: np.empty(0))
     step: float = 0.0
     varying: Callable[[Array], tuple[Array, Array]] | None = None
+    dropped: float = 0.0  # the relative error from the terms that ``shock_rates`` leaves out
 
     def local(self, points: Array) -> tuple[Array, Array]:
         """The drift [axis, ...] and covariance [axis, axis, ...] at points [axis, ...]."""

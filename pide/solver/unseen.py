@@ -14,43 +14,47 @@ from scipy import fft
 from pide.numerics import Array
 from pide.numerics.panels import NODES, WEIGHTS
 from pide.solver.axis import CHANCE, TIME, Axis
-from pide.solver.ripples import step_length
 from pide.solver.solution import TINY
 
 LEAST_POINTS, MOST_POINTS = 1024, 32768
 POINTS_A_PANEL = 12
 MARGIN = 4  # points beside a node, over which the grid smears a step that the elements hold exactly
 SAFETY = 2.0
-NEGLIGIBLE = 1e-9  # the chance of a step in a panel
+NOISE = 2e-8  # what the grid's own quadrature may show
 
 
 def unseen_errors(axis: Axis) -> Array:
     """Each cell's signed part in the relative error, as [TIME or CHANCE, variant, cell]."""
     errors = np.zeros((2, axis.coordinate.variants, axis.space.cells))
-    if not (count := _points_needed(axis)):
+    jumps = axis.coordinate.jumps
+    assert jumps is not None
+    chances = WEIGHTS[:, None] * axis.coordinate.by_variant(jumps.densities)[..., 0]
+    chances = axis.problem.step * chances
+    if not len(jumps.atom_sizes) and _is_normal(jumps.sizes, chances):
         return errors
-    grid = _Grid(axis, count)
+    grid = _Grid(axis, _points_needed(np.ptp(axis.space.mesh), jumps.sizes, chances))
     solutions, adjoints = grid.leftovers(grid.corrections())
     products = adjoints * (solutions - grid.filtered(solutions, grid.spectrum.conj()))
     for cell, points in enumerate(grid.cells):
         errors[..., cell] = products[..., points].sum(axis=-1)
-    return SAFETY * errors * (axis.scales / np.maximum(abs(axis.values), TINY))[..., None]
+    errors *= (SAFETY * axis.scales / np.maximum(abs(axis.values), TINY))[..., None]
+    return errors * (abs(errors).sum(axis=-1, keepdims=True) > NOISE)
 
 
-def _points_needed(axis: Axis) -> int:
-    """Enough to follow the panels of the step's law, or 0 if that is one smooth hump."""
-    jumps, step = axis.coordinate.jumps, axis.problem.step
-    assert jumps is not None
-    own = axis.coordinate.by_variant(jumps.densities)[..., 0]
-    chances = step * (WEIGHTS @ own).max(axis=1)
-    sizes, chances = jumps.sizes[chances > NEGLIGIBLE], chances[chances > NEGLIGIBLE]
-    if not len(sizes):
-        return LEAST_POINTS
-    flattest = abs(np.diff(sizes) / np.diff(NODES)).min()
-    if not len(jumps.atom_sizes) and flattest > step_length(axis.problem, 0) / 3:
-        return 0
-    span = np.ptp(sizes, axis=1) @ chances / chances.sum()
-    count = POINTS_A_PANEL * np.ptp(axis.space.mesh) / span
+def _is_normal(sizes: Array, chances: Array) -> bool:
+    """Such steps hide nothing. ``chances`` are [panel, node, variant]."""
+    lengths = abs(sizes[:, -1:] - sizes[:, :1]) / np.ptp(NODES) * WEIGHTS
+    offsets = sizes[..., None] - np.tensordot(sizes, chances, 2)
+    variances = (chances * offsets**2).sum(axis=(0, 1)) + 1e-300
+    normal = np.exp(-(offsets**2) / variances / 2) / np.sqrt(2 * np.pi * variances)
+    return bool(abs(chances - lengths[..., None] * normal).sum() < NOISE)
+
+
+def _points_needed(width: float, sizes: Array, chances: Array) -> int:
+    """Enough to follow a typical panel of the step's law."""
+    weights = chances.sum(axis=(1, 2))
+    span = np.ptp(sizes, axis=1) @ weights
+    count = POINTS_A_PANEL * width * weights.sum() / (span + 1e-300)
     return 2 ** math.ceil(math.log2(min(max(count, LEAST_POINTS), MOST_POINTS)))
 
 

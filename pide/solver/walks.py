@@ -79,7 +79,7 @@ def _joined(problem: ExitProblem, wanted: Tolerances, apart: Apart) -> Solution:
     overlaps, own = apart.shares.min(axis=0), apart.own
     later = np.maximum.accumulate(effects(problem)[::-1])[::-1] * math.sqrt(overlaps.max())
     kept = int(np.count_nonzero(later > DROPPED_SHARE * min(wanted.time, wanted.chance)))
-    apart.spent += later[kept:].max(initial=0)
+    apart.spent += problem.dropped + later[kept:].max(initial=0)
     tolerance = wanted.time / overlaps[0]
     meshes = tuple(
         mesh

@@ -20,11 +20,20 @@ MAX_IN_PLANE = {True: 200_000, False: 30_000}  # by whether both axes diffuse
 def at_level(grid: Grid, level: int) -> Grid | None:
     """Two degrees less, the grid itself, two more, and then halvings; or None if too large."""
     for _ in range(level - 2):
-        grid = grid.halved()
+        grid = _finer(grid)
     grid = grid.at_degree(min(grid.pattern.degree + 2 * min(level - 1, 1), MAX_DEGREE))
     unknowns = math.prod((len(mesh) - 1) * (grid.pattern.degree + 1) for mesh in grid.meshes)
     most = MAX_ON_LINE if len(grid.bounds) == 1 else MAX_IN_PLANE[all(grid.continuous)]
     return grid if level < 3 or unknowns <= most else None
+
+
+def _finer(grid: Grid) -> Grid:
+    """Without diffusion a front crosses the whole interval, and only the widest cells blur it."""
+    if len(grid.bounds) == 2 or grid.continuous[0] or grid.standard.step:
+        return grid.halved()
+    [mesh] = grid.meshes
+    widths = np.diff(mesh)
+    return grid.with_nodes([(mesh[:-1] + widths / 2)[widths > widths.max() / 4]])
 
 
 def graded_to(grid: Grid, start: Array) -> Grid:

@@ -44,14 +44,13 @@ class Decay:
         ticks = np.minimum(t / self.tick + 1e-9, 2.0**_LAST_BIT).astype(np.int64)
         states = np.tile(self.first, (len(ticks), 1))
         places = np.arange(int(ticks.max(initial=0)).bit_length())
-        bits = (ticks >> places[:, None] & 1 > 0)[..., None]
+        bits = ticks >> places[:, None] & 1 > 0
         with np.errstate(all="ignore"):
             for bit in places:
                 if bit == len(self._changes):
                     last = self._changes[-1]
                     self._changes.append(2 * last + last @ last)
-                if bits[bit].any():
-                    states += np.where(bits[bit], states @ self._changes[bit].T, 0)
+                states[bits[bit]] += states[bits[bit]] @ self._changes[bit].T
             return np.nan_to_num(states @ self.readout, nan=-1.0).clip(-1, 2)
 
 

@@ -11,11 +11,14 @@ from pide.errors import InputError, SolveError
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.solver.survival.decay import Curve
+from pide.solver.survival.smoothing import smoothed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_LEVELS = 8
+FIRST_SMOOTHED_LEVEL = 2
+MAX_SMOOTHED = 50  # times at once
 # A bracket is cut evenly, and closely around where a smooth curve would cross.
 _SECTIONS = np.linspace(0, 1, 13)
 _OFFSETS = np.outer([-1, 1], 30.0 ** -np.arange(1, 6)).ravel()
@@ -46,7 +49,11 @@ class ExitTime:
         if np.isnan(times).any():
             raise InputError("a time must be a number, not NaN")
         flat = times.ravel().clip(0, 1e6 * self.mean)
-        found = self._settled(lambda curve: curve(flat), tolerance, relative=False)
+
+        def without_waves(curve: Curve, _: Array, chosen: Array) -> Array:
+            return smoothed(curve, flat[chosen])[0]
+
+        found = self._settled(lambda curve: curve(flat), without_waves, tolerance, relative=False)
         return found.clip(0, 1).reshape(times.shape)[()]
 
     def cdf(self, t: ArrayLike, tolerance: float | None = None) -> Array:
@@ -61,8 +68,14 @@ class ExitTime:
                 f"at a tolerance of {self.tolerance:g}, a quantile's level must lie "
                 f"from {least:g} to {1 - least:.10g}, not {wrong:g}"
             )
+        levels = 1 - chances.ravel()
+
+        def without_waves(curve: Curve, times: Array, chosen: Array) -> Array:
+            values, slopes = smoothed(curve, times[chosen])
+            return times[chosen] + (values - levels[chosen]) / (abs(slopes) + 1e-300)
+
         found = self._settled(
-            lambda curve: self._crossing(curve, 1 - chances.ravel()), tolerance, relative=True
+            lambda curve: self._crossing(curve, levels), without_waves, tolerance, relative=True
         )
         return found.reshape(chances.shape)[()]
 
@@ -82,8 +95,13 @@ class ExitTime:
         return f"ExitTime(mean={self.mean:.10g}, tolerance={self.tolerance:g})"
 
     def _settled(
-        self, read: Callable[[Curve], Array], tolerance: float | None, relative: bool
+        self,
+        read: Callable[[Curve], Array],
+        without_waves: Callable[[Curve, Array, Array], Array],
+        tolerance: float | None,
+        relative: bool,
     ) -> Array:
+        """What two levels agree on. Values that they do not agree on are also read smoothed."""
         tolerance, before, error = tolerance or self.tolerance, None, np.inf
         with one_thread():
             for level in range(MAX_LEVELS):
@@ -91,12 +109,16 @@ class ExitTime:
                     break
                 values = read(curve)
                 if before is not None:
-                    error = (abs(values - before) / (values + 1e-300 if relative else 1)).max(
-                        initial=0
-                    )
-                    if error <= tolerance:
-                        return values
-                before = values
+                    found, errors = values.copy(), abs(values - before[1])
+                    sizes = values + 1e-300 if relative else np.ones_like(values)
+                    rest = np.flatnonzero(~(errors <= tolerance * sizes))
+                    may_smooth = level >= FIRST_SMOOTHED_LEVEL and not self.step
+                    if may_smooth and 0 < len(rest) <= MAX_SMOOTHED:
+                        fits = without_waves(*before, rest), without_waves(curve, values, rest)
+                        found[rest], errors[rest] = _closest(np.vstack(fits))
+                    if (error := (errors / sizes).max(initial=0)) <= tolerance:
+                        return found
+                before = curve, values
         raise SolveError(
             f"the law of the time cannot be found to {tolerance:g} there "
             f"(the estimated error is {error:.1e}); try a larger tolerance"
@@ -130,3 +152,10 @@ class ExitTime:
             before, after = abs(above[rows, first - 1]), abs(above[rows, first])
             guess = before / (before + after + 1e-300)
         return self.step * np.rint(upper / self.step) if self.step else upper
+
+
+def _closest(fits: Array) -> tuple[Array, Array]:
+    """From fits[fit, window, time], the last in the window of least spread, and that spread."""
+    spreads = np.ptp(fits, axis=0)
+    best = spreads.argmin(axis=0), np.arange(fits.shape[-1])
+    return fits[-1][best], spreads[best]
