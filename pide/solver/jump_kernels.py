@@ -193,12 +193,22 @@ def _tilted(weights: Array, start: float, end: float, nodes: Array, tilts: Array
 
 @compiled
 def add_interior(
-    out: Array, mesh: Array, rule: Rule, tilts: Array, compensated: bool, gauss: tuple, inner: tuple
+    out: Array,
+    first: int,
+    mesh: Array,
+    rule: Rule,
+    tilts: Array,
+    compensated: bool,
+    gauss: tuple,
+    inner: tuple,
 ) -> None:
-    """Add ∫[e^{tilt·y} f(u + y) − f(u)] K(dy) to out[measure, i, cell, j, cell]; f is 0 outside."""
+    """Add ∫[e^{tilt·y} f(u + y) − f(u)] K(dy) to out[measure, i, cell, j, cell]; f is 0 outside.
+
+    The rows' cells start at the ``first``.
+    """
     sizes, masses, below, above = rule
-    size, cells, measures = out.shape[1], out.shape[2], masses.shape[1]
-    for a in range(cells):
+    size, cells, measures = out.shape[1], out.shape[4], masses.shape[1]
+    for a in range(first, first + out.shape[2]):
         width = mesh[a + 1] - mesh[a]
         lost = below[0, np.searchsorted(sizes, -width)] + above[0, np.searchsorted(sizes, width)]
         for b in range(cells):
@@ -216,12 +226,12 @@ def add_interior(
                 for m in range(len(out)):
                     for i in range(size):
                         for j in range(size):
-                            out[m, i, a, j, b] += blocks[m, i * size + j]
+                            out[m, i, a - first, j, b] += blocks[m, i * size + j]
                 if a == b:
                     lost += weights.sum(axis=0)
         for m in range(len(out)):
             for i in range(size):
-                out[m, i, a, i, a] -= lost[m % measures]
+                out[m, i, a - first, i, a] -= lost[m % measures]
 
 
 @compiled

@@ -26,24 +26,15 @@ def jump_matrices(space: Space, coordinate: Coordinate, tilts: Array) -> Array:
     two last columns act on the data beyond the lower and the upper end: see `Space`.
     """
     mesh, size, cells = space.mesh, space.degree + 1, space.cells
-    jumps, compensated, cut = coordinate.jumps, coordinate.compensated, coordinate.truncation
-    assert jumps is not None
-    breaks = np.append(np.subtract.outer(mesh, mesh), [-cut, cut])
-    sizes, masses = jumps.rule(np.concatenate([breaks, mesh]) if space.walk else breaks)
-    kinds, measures = len(tilts), masses.shape[1]
-    # Tails are summed from the outside in, so that the infinite mass at 0 never enters them.
-    moments = masses[None]
-    if compensated:
-        moments = np.stack([masses, (sizes * (abs(sizes) < cut))[:, None] * masses])
-    below, above = np.zeros((2, len(moments), len(sizes) + 1, measures))
-    np.cumsum(moments, axis=1, out=below[:, 1:])
-    np.cumsum(moments[:, ::-1], axis=1, out=above[:, -2::-1])
-    rule = sizes, masses, below, above
-    nodes, _, to_weights = _gauss(2 * size + 2)
-    gauss = nodes, to_weights
+    breaks = np.subtract.outer(mesh, mesh)
+    rule = sizes, masses, below, above = _rule(
+        coordinate, np.append(breaks, mesh) if space.walk else breaks
+    )
+    kinds, measures, compensated = len(tilts), masses.shape[1], coordinate.compensated
+    gauss = _gauss(2 * size + 2)[::2]
 
     interior = np.zeros((kinds * measures, size, cells, size, cells))
-    jump_kernels.add_interior(interior, mesh, rule, tilts, compensated, gauss, _gauss(size)[:2])
+    jump_kernels.add_interior(interior, 0, mesh, rule, tilts, compensated, gauss, _gauss(size)[:2])
     start, count = int(space.walk), size * cells
     matrices = np.zeros((kinds, measures, start + count, start + count + 2))
     matrices[..., start:, start:-2] = interior.reshape(kinds, measures, count, count)
@@ -60,3 +51,29 @@ def jump_matrices(space: Space, coordinate: Coordinate, tilts: Array) -> Array:
         matrices[:, :, 0, 1:-2] = rows.reshape(kinds, measures, count)
         matrices[:, :, 0, 0] = -above[0, 0]
     return space.restrict(matrices)
+
+
+def jump_rows(space: Space, coordinate: Coordinate, own: Array) -> Array:
+    """[measure, row, column] with no tilt, on a broken space, for the adjacent cells ``own``."""
+    mesh, size = space.mesh, space.degree + 1
+    rule = _rule(coordinate, np.subtract.outer(mesh, mesh[own[0] : own[-1] + 2]))
+    rows = np.zeros((rule[1].shape[1], size, len(own), size, space.cells))
+    gauss, inner = _gauss(2 * size + 2)[::2], _gauss(size)[:2]
+    jump_kernels.add_interior(
+        rows, int(own[0]), mesh, rule, np.zeros((1, 1)), coordinate.compensated, gauss, inner
+    )
+    return rows.reshape(len(rows), size * len(own), space.size)
+
+
+def _rule(coordinate: Coordinate, breaks: Array) -> jump_kernels.Rule:
+    jumps, cut = coordinate.jumps, coordinate.truncation
+    assert jumps is not None
+    sizes, masses = jumps.rule(np.append(breaks, [-cut, cut]))
+    # Tails are summed from the outside in, so that the infinite mass at 0 never enters them.
+    moments = masses[None]
+    if coordinate.compensated:
+        moments = np.stack([masses, (sizes * (abs(sizes) < cut))[:, None] * masses])
+    below, above = np.zeros((2, len(moments), len(sizes) + 1, masses.shape[1]))
+    np.cumsum(moments, axis=1, out=below[:, 1:])
+    np.cumsum(moments[:, ::-1], axis=1, out=above[:, -2::-1])
+    return sizes, masses, below, above

@@ -6,7 +6,8 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.solver.discretisation import Discretisation
-from pide.solver.general.breaks import inner_breaks, outer_breaks
+from pide.solver.general.breaks import inner_breaks
+from pide.solver.general.outer_cells import outer_breaks
 from pide.solver.general.problem import Problem
 from pide.solver.grading import kinks_before
 from pide.solver.problem import ExitProblem

@@ -10,6 +10,8 @@ from pide.numerics import Array
 from pide.solver.problem import Coordinate
 from pide.solver.space import Space
 
+_VANISHING = 1e-6  # a coefficient at an end, beside its value a little way inside
+
 
 class Line:
     """Matrices have a column for each unknown, each end, and each polynomial on an outer cell."""
@@ -32,12 +34,12 @@ class Line:
         """[own measure or shock, row, column]."""
         if self.coordinate.jumps is None:
             return np.zeros((1, *self.mass.shape))
-        from pide.solver.jump_matrix import jump_matrices
+        from pide.solver.jump_matrix import jump_matrices, jump_rows
 
         if self.space.walk:
             return jump_matrices(self.space, self.coordinate, np.zeros((1, 1)))[0]
-        whole = jump_matrices(self._whole, self.coordinate, np.zeros((1, 1)))[0, :, :, :-2]
-        rows = self.space.expansion[:, :-2].T @ whole[:, ~self._outer]
+        own = jump_rows(self._whole, self.coordinate, np.flatnonzero(~self._outer_cells))
+        rows = self.space.expansion[:, :-2].T @ own
         inner = rows[..., ~self._outer] @ self.space.expansion
         return np.concatenate([inner, rows[..., self._outer]], axis=-1)
 
@@ -53,11 +55,26 @@ class Line:
         if local is None:
             drift, variance = self.coordinate.drifts[0], self.coordinate.volatility**2
             return drift * self.derivative - variance / 2 * stiffness + self.jumps[0]
+        for column in self.size + np.flatnonzero(self._closed_ends(local)):
+            # No value is imposed there: the function's own limit stands in for it.
+            [limit] = self.space.values(self.space.mesh[[self.size - column]])
+            stiffness[:, : self.size] += np.outer(stiffness[:, column], limit[: self.size])
+            stiffness[:, column] = 0
         [drifts], [[variances]] = local(self.space.points[None])
         matrix = self.jumps[0] - self.times(variances / 2, stiffness)
         for upward, part in ((True, drifts.clip(0)), (False, drifts.clip(None, 0))):
             matrix += self.times(part, self._padded(self.space.derivative(upward)))
         return matrix
+
+    def _closed_ends(self, local: Callable[[Array], tuple[Array, Array]]) -> Array:
+        """Whether, at each end, the diffusion vanishes and the drift leads back inside."""
+        ends, inward = self.space.mesh[[0, -1]], np.array([1, -1])
+        if self.space.continuous:
+            return np.zeros(2, bool)
+        distances = np.ptp(ends) * np.array([1e-13, 1e-3]) + 4 * np.spacing(abs(ends).max())
+        [drifts], [[variances]] = local((ends + np.outer(distances, inward))[None])
+        vanishes = variances[0] <= _VANISHING * variances[1]
+        return vanishes & (inward * drifts[0] > _VANISHING * abs(drifts[1]))
 
     def times(self, factor: Array, matrix: Array) -> Array:
         """The operator ``matrix``, followed by a ``factor`` that is given at the space's points."""
@@ -68,19 +85,24 @@ class Line:
         """The coefficients of the functions that have these integrals against the basis."""
         return self.orthonormaliser @ (self.orthonormaliser.T @ integrals)
 
-    def samples(self, skin: float) -> tuple[Array, Array]:
-        """Points inside, just past the ends and outside; and the matrix from values to columns."""
-        inner, points = self.space.points, self._whole.points
-        outer = np.resize(self._outer_cells, len(points))
-        count = len(inner) + 2
-        fit = np.zeros((self.mass.shape[1], count + outer.sum()))
-        fit[: self.size, :count] = self._inner_fit()
-        fit[self.size : self.size + 2, len(inner) : count] = np.eye(2)
-        fit[self.size + 2 :, count:] = self._whole.integrals(np.eye(len(points))[outer]).T[
-            self._outer
-        ]
+    def samples(self, skin: float) -> Array:
+        """Points inside, just past the ends, and outside."""
+        points = self._whole.points
         ends = self.space.mesh[[0, -1]] + np.array([-skin, skin])
-        return np.concatenate([inner, ends, points[outer]]), fit
+        outer = points[np.resize(self._outer_cells, len(points))]
+        return np.concatenate([self.space.points, ends, outer])
+
+    def fitted(self, values: Array) -> Array:
+        """[column, ...] from the values[point, ...] at the `samples`."""
+        count, nodes = len(self.space.points) + 2, len(self._whole.points)
+        spread = np.zeros((nodes, values[0].size))
+        spread[np.resize(self._outer_cells, nodes)] = values[count:].reshape(-1, values[0].size)
+        outer = self._whole.integrals(spread.T).T[self._outer].reshape(-1, *values.shape[1:])
+        if values.ndim == 1:  # on an interval, no exterior lies beside the inside
+            return np.concatenate([np.zeros(self.size), values[count - 2 : count], outer])
+        return np.concatenate(
+            [self._inner_fit() @ values[:count], values[count - 2 : count], outer]
+        )
 
     def _inner_fit(self) -> Array:
         """From the values inside and at the ends to the unknowns, with each cell fitted alone.

@@ -10,9 +10,9 @@ import numpy as np
 from pide.numerics import Array
 from pide.solver.axis import DEGREE_GAP
 from pide.solver.box.grid import Grid
-from pide.solver.box.operator import BoxOperator, product
+from pide.solver.box.operator import BoxOperator
 from pide.solver.discretisation import MAX_UNKNOWNS
-from pide.solver.general.breaks import outer_nodes
+from pide.solver.general.outer_cells import outer_cells
 from pide.solver.general.problem import Problem
 from pide.solver.general.refine import sizes
 from pide.solver.survival import boxes
@@ -21,15 +21,22 @@ from pide.solver.survival.decay import Curve
 if TYPE_CHECKING:
     from dolfinx.fem import Function
 
+SAFETY = 2.5
+STEPWISE_SAFETY = 40.0  # steps that have no node blur two degrees alike
+
 
 class BoxSystem:
     """Solves on construction. See `pide.solver.general.refine.System` for the methods."""
 
-    name, floor, safety, most_unknowns, writes = "tensor", 1e-9, 2.5, MAX_UNKNOWNS, True
+    name, floor, most_unknowns, writes = "tensor", 1e-9, MAX_UNKNOWNS, True
 
-    def __init__(self, problem: Problem, grid: Grid, outer: list[Array], tolerance: float) -> None:
+    def __init__(
+        self, problem: Problem, grid: Grid, outer: list[tuple[Array, float]], tolerance: float
+    ) -> None:
         self.problem, self.grid, self.outer, self.tolerance = problem, grid, outer, tolerance
-        self.operator = BoxOperator(problem.operator, grid, problem.killing_at, outer)
+        self.safety = STEPWISE_SAFETY if problem.is_lattice_walk else SAFETY
+        nodes, self.unresolved = [nodes for nodes, _ in outer], sum(error for _, error in outer)
+        self.operator = BoxOperator(problem.operator, grid, problem.killing_at, nodes)
         self.unknowns, self.iterations = math.prod(self.operator.shape), 0
         self._inner = tuple(slice(size) for size in self.operator.shape)
         inside = _grid([line.space.points for line in self.operator.lines])
@@ -40,7 +47,10 @@ class BoxSystem:
             change = self.operator.invert(self._load - self.operator(self.solution), 1e-6)
             self.solution[self._inner] += change
             self.iterations += 1
-            if abs(self.operator.at(change, problem.watched) / sizes(self)).max() < tolerance / 100:
+            if (
+                abs(self.operator.at(change, problem.watched) / sizes(self, problem.probes)).max()
+                < tolerance / 100
+            ):
                 break
         self._last_change = change
 
@@ -49,7 +59,7 @@ class BoxSystem:
         grid = Grid.first(problem, tolerance)
         grid = grid.at_degree(degree or grid.pattern.degree)
         coarse = grid.pattern.degree - DEGREE_GAP
-        outer = [outer_nodes(problem, k, coarse, tolerance, 48) for k in range(problem.dimension)]
+        outer = [outer_cells(problem, k, coarse, tolerance, 48) for k in range(problem.dimension)]
         return cls(problem, grid, outer, tolerance)
 
     def at(self, points: Array) -> Array:
@@ -110,9 +120,7 @@ class BoxSystem:
         lines = self.operator.lines
         if not callable(self.problem.exterior):
             return np.zeros(self.operator.shape)
-        axes, fits = zip(
-            *(l.samples(s) for l, s in zip(lines, self.problem.skin, strict=True)), strict=True
-        )
+        axes = [line.samples(skin) for line, skin in zip(lines, self.problem.skin, strict=True)]
         points = _grid(axes)
         beyond = (
             np.arange(len(x)) >= len(l.space.points) for l, x in zip(lines, axes, strict=True)
@@ -120,7 +128,9 @@ class BoxSystem:
         outside = reduce(np.logical_or.outer, beyond)
         values = np.zeros(outside.shape)
         values[outside] = self.problem.exterior_at(points[:, outside])
-        coefficients = product(fits, values)
+        coefficients = values
+        for line in reversed(lines):
+            coefficients = line.fitted(coefficients.T)
         coefficients[self._inner] = 0
         return coefficients
 

@@ -1,4 +1,4 @@
-"""Nodes on each axis that resolve a problem's data, inside the box and as far as jumps reach."""
+"""Nodes on each axis that resolve a problem's data between the ends."""
 
 from collections.abc import Callable
 from functools import cache
@@ -31,7 +31,7 @@ def inner_breaks(problem: Problem, axis: int) -> Array:
         if problem.operator.varying:
             parts += [part.reshape(-1, len(x)) for part in problem.operator.local(inner)]
         if outside.any():
-            parts.append(problem.exterior_at(outer))
+            parts.append(problem.exterior_at(outer, strict=False))
         return np.concatenate(parts)
 
     return _breaks(problem, axis, values)
@@ -49,64 +49,27 @@ def exterior_breaks(problem: Problem, axis: int) -> Array:
 
 def _breaks(problem: Problem, axis: int, values: Callable[[Array], Array]) -> Array:
     edges = problem.domain.bounds[axis]
-    scales = abs(values(edges[0] + np.ptp(edges) * _SCAN[10::20])).max(axis=1, keepdims=True)
+    landmarks = problem.survey.landmarks(axis) if problem.survey else np.empty(0)
+    landmarks = landmarks[_within(problem, axis, landmarks)]
+    sparse = np.append(edges[0] + np.ptp(edges) * _SCAN[10::20], landmarks)
+    scales = abs(values(sparse)).max(axis=1, keepdims=True)
     scales = np.where(scales > 0, scales, 1)
     varies = callable(problem.source) or callable(problem.killing) or problem.operator.varying
-    marks = _SCAN if problem.dimension == 1 else _SCAN[10::20]
-    scan = edges[0] + np.ptp(edges) * marks if varies else None
+    scan = sparse if varies or len(landmarks) else None
+    if varies and problem.dimension == 1:
+        scan = edges[0] + np.ptp(edges) * _SCAN
     skin = problem.skin[axis]
     return _resolved(lambda x: values(x) / scales, edges, 12, 1e-9, skin, 24, scan)[1:-1]
 
 
-def outer_nodes(problem: Problem, axis: int, degree: int, tolerance: float, most: int) -> Array:
-    """The nodes beyond both ends, where polynomials of this ``degree`` stand for the exterior."""
-    if not callable(problem.exterior):
-        return np.empty(0)
-    across = _lines(problem, axis)
-    weights = _reach(problem, 1 - axis, across)[:, None] if problem.dimension == 2 else 1.0
-
-    def values(x: Array) -> Array:
-        nearest = _reach(problem, axis, x[[0, -1]]).max()
-        return problem.exterior_at(_points(problem, axis, x, across)) * weights * nearest
-
-    skin, sides = problem.skin[axis], _outer_edges(problem, axis)
-    cells = [np.linspace(a + skin, b - skin, 9) for edges in sides for a, b in pairwise(edges)]
-    scale = max((float(abs(values(x)).max()) for x in cells), default=0.0)
-    # What is left by a projection matters only through its product with the adjoint's.
-    order, allowed = min(2 * degree + 1, 12), 0.01 * tolerance * scale
-    found = [_resolved(values, edges, order, allowed, skin, most) for edges in sides]
-    return np.concatenate([found[0][:-1], found[1][1:]])
-
-
-def outer_breaks(problem: Problem, axis: int) -> Array:
-    """Where the exterior's data step or kink beyond the ends."""
-    return np.setdiff1d(
-        outer_nodes(problem, axis, 6, 1e-6, 24), np.concatenate(_outer_edges(problem, axis))
-    )
-
-
-def _outer_edges(problem: Problem, axis: int) -> tuple[Array, Array]:
-    """Cells that grow from each end to where the longest jump lands."""
-    (lower, upper), jumps = problem.domain.bounds[axis], problem.operator.coordinates[axis].jumps
-    sizes = np.append(jumps.nodes[0] if jumps else [], 0)
-    sides = []
-    for longest in (-sizes.min(), sizes.max()):
-        distances = [0.0]
-        while distances[-1] < longest:
-            distances.append(6 * distances[-1] or 1.1 * min(longest, upper - lower))
-        sides.append(np.minimum(distances, 1.1 * longest))
-    return lower - sides[0][::-1], upper + sides[1]
-
-
 def _lines(problem: Problem, axis: int) -> Array:
-    """Places on the other axis: inside, on the boundary and outside."""
+    """Places on the other axis: inside and, if the exterior varies, outside too."""
     if problem.dimension == 1:
         return np.zeros(1)
-    (lower, upper), skin = problem.domain.bounds[1 - axis], problem.skin[1 - axis]
-    places = [lower + (upper - lower) * _LINES, np.array([lower - skin, upper + skin])]
-    for edges in _outer_edges(problem, 1 - axis):
-        places.append((edges[:-1] + np.outer([0.1, 0.5, 0.9], np.diff(edges))).ravel())
-    return np.concatenate(places)
+    if problem.survey:
+        return problem.survey.lines(axis)
+    lower, upper = problem.domain.bounds[1 - axis]
+    return lower + (upper - lower) * _LINES
 
 
 def _points(problem: Problem, axis: int, x: Array, across: Array) -> Array:
@@ -118,17 +81,6 @@ def _points(problem: Problem, axis: int, x: Array, across: Array) -> Array:
 def _within(problem: Problem, axis: int, x: Array) -> Array:
     lower, upper = problem.domain.bounds[axis]
     return (lower < x) & (x < upper)
-
-
-def _reach(problem: Problem, axis: int, x: Array) -> Array:
-    """A rough bound on the chance that an exit lands as far out as x."""
-    (lower, upper), jumps = problem.domain.bounds[axis], problem.operator.coordinates[axis].jumps
-    if jumps is None:
-        return np.ones_like(x)
-    sizes, masses = abs(jumps.nodes[0]), abs(jumps.nodes[1][:, 0])
-    exit_rate = problem.operator.coordinates[axis].crossing_rate(upper - lower)
-    distances = np.maximum(lower - x, x - upper) - 2 * problem.skin[axis]
-    return np.minimum((sizes > 0.8 * distances[:, None]) @ masses / exit_rate, 1)
 
 
 @cache

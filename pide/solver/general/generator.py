@@ -53,13 +53,19 @@ class Generator:
                 "jumps must be a jump law, such as pide.Exponential, or one for each axis"
             )
 
-    def operator(self, bounds: Array, inside: Array) -> ExitProblem:
-        """The operator on a domain with these ``bounds`` and points[axis, point] ``inside``."""
+    def laws(self, dimension: int) -> list[JumpLaw]:
+        return [law or Sum() for law in self._by_axis("jumps", dimension)]
+
+    def operator(self, bounds: Array, inside: Array, deep: bool = False) -> ExitProblem:
+        """The operator on a domain with these ``bounds`` and points[axis, point] ``inside``.
+
+        If ``deep``, it holds even the rarest jumps.
+        """
         count = len(bounds)
         if count == 1 and (self.correlation or self.common_jump_rate or self.joint_jumps):
             raise InputError("correlation, common_jump_rate and joint_jumps need two dimensions")
-        laws = [law or Sum() for law in self._by_axis("jumps", count)]
-        measures, rates, uncertainty = self._measures(laws, bounds)
+        laws = self.laws(count)
+        measures, rates, uncertainty = self._measures(laws, bounds, deep)
         parts = [
             self._jumping(*args)
             for args in zip(laws, measures, np.ptp(bounds, axis=1), strict=True)
@@ -115,10 +121,10 @@ class Generator:
         return list(given)
 
     def _measures(
-        self, laws: list[JumpLaw], bounds: Array
+        self, laws: list[JumpLaw], bounds: Array, deep: bool
     ) -> tuple[list[list[JumpMeasures]], Array, float]:
         """Each axis's own measure and its shocks', the shocks' rates, and the error of it all."""
-        parts = [[law_measure(law)] if law.components else [] for law in laws]
+        parts = [[law_measure(law, deep)] if law.components else [] for law in laws]
         rates, uncertainty = [], 0.0
         if self.common_jump_rate:
             for k, law in enumerate(laws):

@@ -10,6 +10,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.solver.general.data import Data, require_data, require_range, sample, spelt
 from pide.solver.general.domain import Domain
+from pide.solver.general.exterior import Survey
 from pide.solver.general.generator import Generator
 from pide.solver.problem import ExitProblem
 
@@ -78,7 +79,37 @@ class Problem:
     def operator(self) -> ExitProblem:
         if isinstance(self.generator, ExitProblem):
             return self.generator
-        return self.generator.operator(self.domain.bounds, self.domain.extremes())
+        deep = callable(self.exterior)
+        return self.generator.operator(self.domain.bounds, self.domain.extremes(), deep)
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        """Of an exterior that varies."""
+        if not callable(self.exterior):
+            return None
+        laws = self.generator.laws(self.dimension) if isinstance(self.generator, Generator) else []
+        return Survey(self.exterior, self.operator, self.domain.bounds, self.skin, laws)
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """What u cannot pass, by the maximum principle, where the data plainly say so."""
+        if callable(self.source):
+            return -np.inf, np.inf
+        if self.survey is None:
+            lowest, highest = min(self.offset, 0), max(self.offset, 0)
+        elif self.survey.is_indicator:
+            lowest, highest = 0, 1
+        else:
+            return -np.inf, np.inf
+        return -np.inf if self.source < 0 else lowest, np.inf if self.source > 0 else highest
+
+    @property
+    def is_lattice_walk(self) -> bool:
+        """Whether on some axis the process stands still between jumps, all of fixed sizes."""
+        return not self.operator.varying and any(
+            c.jumps is not None and not len(c.jumps.sizes) and not c.moves_between_jumps
+            for c in self.operator.coordinates
+        )
 
     @property
     def offset(self) -> float:
@@ -90,24 +121,23 @@ class Problem:
         return require_range("killing", values, points, values >= 0, "at least 0")
 
     def source_at(self, points: Array) -> Array:
-        """The source of u minus the `offset`."""
+        """The source of u minus the `offset`, with what the very longest jumps bring."""
         values = sample("source", self.source, points)
+        for tail in self.survey.power_tails if self.survey else ():
+            values = values + tail(points)
         return values - self.offset * self.killing_at(points) if self.offset else values
 
     def exterior_at(self, points: Array, strict: bool = True) -> Array:
         try:
             return sample("exterior", self.exterior, points, strict)
-        except InputError:
+        except (ArithmeticError, ValueError, LookupError):
             # Data such as √x end at the boundary, which will do if no jump lands beyond it.
             lower, upper, skin = (
                 x.reshape(-1, *[1] * (points.ndim - 1)) for x in (*self.domain.bounds.T, self.skin)
             )
             nearest = points.clip(lower, upper)
-            return sample(
-                "exterior",
-                self.exterior,
-                np.where(abs(nearest - points) < 2 * skin.max(), nearest, points),
-            )
+        moved = np.where(abs(nearest - points) < 2 * skin.max(), nearest, points)
+        return sample("exterior", self.exterior, moved)
 
     def inner_data(self, points: Array) -> Array:
         """The source plus the killing, at any points of the box."""

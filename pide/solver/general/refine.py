@@ -7,6 +7,9 @@ import numpy as np
 
 from pide.errors import SolveError
 from pide.numerics import Array
+from pide.solver.choice import MAX_TOLERANCE
+from pide.solver.general import causes
+from pide.solver.general.probes import into_layers
 from pide.solver.general.problem import Problem
 from pide.solver.survival.decay import Curve
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_ROUNDS = 40
 ROUNDING = 1e-11
+UNRESOLVED = 0.03  # a relative change between two degrees that leaves no digit
 
 
 class System(Protocol):
@@ -26,6 +30,7 @@ class System(Protocol):
     safety: float  # at a singularity, the error can be this many times the change from `coarser`
     problem: Problem
     tolerance: float
+    unresolved: float  # the relative error from exterior data that its cells do not follow
     unknowns: int
     most_unknowns: int
     iterations: int
@@ -64,35 +69,56 @@ class Refined:
 
 def refine(system: System, adapt: bool = True, scale: float | None = None) -> Refined:
     """Errors are relative to the value at each start, or else to the largest; or to ``scale``."""
-    points, uncertainty = system.problem.watched, ROUNDING + system.problem.operator.uncertainty
-    history = []
+    problem, probes, history = system.problem, system.problem.probes, []
     for _ in range(MAX_ROUNDS):
         coarse = system.coarser()
-        units = scale or sizes(system)
-        changes = (system.at(points) - coarse.at(points)) / units
-        noise = uncertainty + (system.noise(points) / units).max()
-        accuracy = system.safety * abs(changes).max() + noise
+        truncation, cause = causes.cut_short(problem, system.unresolved)
+        points, units, changes, noise = _errors(system, coarse, probes, scale)
+        is_drowned = noise > system.tolerance
+        if not scale and (is_drowned or abs(changes).max() > UNRESOLVED):
+            # The probes may see only the rounding in a solution that lives along the boundary.
+            share = system.floor if problem.starts.size and not is_drowned else 0.1
+            probes = into_layers(
+                problem.domain, probes, lambda x, u=system.at: u(x) + problem.offset, share
+            )
+            points, units, changes, noise = _errors(system, coarse, probes, scale)
+        least = ROUNDING + truncation + noise
+        accuracy = system.safety * abs(changes).max() + least
         if not adapt:
             return Refined(system, coarse, accuracy)
         # One adjoint serves all points, with the most weight on the worst.
         weights = np.where(changes < 0, -1, 1) * (changes**2 + 1e-300)
         shares, spread = system.shares(coarse, points, weights / abs(weights).sum() / units)
         # The cells' parts may cancel by chance, so they are also added in squares.
-        if (accuracy := max(accuracy, system.safety * spread + noise)) <= system.tolerance:
+        if (accuracy := max(accuracy, system.safety * spread + least)) <= system.tolerance:
             return Refined(system, coarse, accuracy)
         history.append((system.unknowns, float(accuracy)))
-        if uncertainty > system.tolerance or _is_hopeless(system, history):
+        if truncation > system.tolerance or _is_hopeless(system, history):
             break
         if (finer := system.refined(shares)) is None:
             break
         system = finer
-    advice = (
-        "try a larger tolerance" if accuracy < 0.5 else "can the process leave from everywhere?"
-    )
+    if trap := causes.trap(problem):
+        raise SolveError(f"the problem has no single finite solution: {trap}")
+    if truncation < system.tolerance / 2:
+        cause = causes.too_fine(problem, system.unknowns)
+        if noise > system.tolerance / 2:
+            cause = "rounding swamps the solution, as it does if exits are very rare"
     raise SolveError(
         f"the {system.name} solver cannot reach a tolerance of {system.tolerance:g} "
-        f"on this problem (the estimated error is {accuracy:.1e}); {advice}"
+        f"on this problem (the estimated error is {accuracy:.1e}): {cause}"
+        + ("; try a larger tolerance" if accuracy < MAX_TOLERANCE else "")
     )
+
+
+def _errors(
+    system: System, coarse: System, probes: Array, scale: float | None
+) -> tuple[Array, Array | float, Array, float]:
+    """The watched points, their units, and in those the changes from ``coarse`` and the noise."""
+    points = system.problem.starts if system.problem.starts.size else probes
+    units = scale or sizes(system, probes)
+    changes = (system.at(points) - coarse.at(points)) / units
+    return points, units, changes, float((system.noise(points) / units).max())
 
 
 def _is_hopeless(system: System, history: list[tuple[int, float]]) -> bool:
@@ -107,10 +133,10 @@ def _is_hopeless(system: System, history: list[tuple[int, float]]) -> bool:
     return bool(at_limit > 3 * system.tolerance)
 
 
-def sizes(system: System) -> Array:
+def sizes(system: System, probes: Array) -> Array:
     """What the error at each watched point is relative to."""
     problem = system.problem
-    values = system.at(np.hstack([problem.starts, problem.probes])) + problem.offset
+    values = system.at(np.hstack([problem.starts, probes])) + problem.offset
     largest = abs(values).max() or 1.0
     if not (count := problem.starts.shape[1]):
         return np.full(len(values), largest)

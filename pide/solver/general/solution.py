@@ -39,7 +39,7 @@ class Solution:
         """The values at points, whose coordinates broadcast. On the boundary, the inner limit."""
         points, inside = self._points(coordinates)
         values = np.empty(inside.shape)
-        values[inside] = self._refined.fine.at(points[:, inside]) + self.problem.offset
+        values[inside] = self._completed(self._refined.fine.at(points[:, inside]))
         values[~inside] = self.problem.exterior_at(points[:, ~inside])
         return values[()]
 
@@ -53,7 +53,7 @@ class Solution:
     def function(self) -> "Function":
         """u inside the domain, as a DOLFINx function."""
         function = self._refined.fine.function()
-        function.x.array[:] += self.problem.offset
+        function.x.array[:] = self._completed(function.x.array)
         function.name = "u"
         return function
 
@@ -79,6 +79,10 @@ class Solution:
             f"Solution({value}accuracy={self.accuracy:.1e}, "
             f"solver={self.solver!r}, unknowns={self.unknowns})"
         )
+
+    def _completed(self, values: Array) -> Array:
+        """With the offset, and with no overshoot of what u can be."""
+        return (values + self.problem.offset).clip(*self.problem.limits)
 
     def _points(self, coordinates: tuple[ArrayLike, ...]) -> tuple[Array, Array]:
         if len(coordinates) != self.problem.dimension:

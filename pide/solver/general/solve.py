@@ -1,6 +1,7 @@
 """Solve a general problem, with the solver that suits it."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from pide.errors import InputError
@@ -8,6 +9,7 @@ from pide.numerics.threads import one_thread
 from pide.solver.choice import Solver, checked_solver, checked_tolerance
 from pide.solver.general.domain import Box, Domain
 from pide.solver.general.generator import Generator
+from pide.solver.general.lattice import LatticeSystem
 from pide.solver.general.problem import Problem
 from pide.solver.general.refine import System, refine
 from pide.solver.general.solution import Solution
@@ -83,7 +85,8 @@ def first_system(
         raise InputError(f"the tensor solver cannot take {obstacle}; the mesh solver can")
     from pide.solver.box.system import BoxSystem
 
-    return BoxSystem.first(problem, tolerance, degree)
+    elements = cache(partial(BoxSystem.first, problem, tolerance, degree))
+    return LatticeSystem.first(problem, tolerance, elements) or elements()
 
 
 def _obstacle_to_tensor(problem: Problem) -> str | None:

@@ -15,6 +15,7 @@ from mpi4py import MPI
 from pide.solver.element import compiler_cache
 
 PENALTY = 3.0
+LEAST_DRIFT = 1e-6  # beside the diffusion's slope; a weaker one is rounding
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,12 @@ def forms(element: Element) -> Forms:
     thinness = ufl.sqrt(ufl.inner(ufl.JacobianInverse(mesh) * n, ufl.JacobianInverse(mesh) * n))
     penalty = PENALTY * (element.degree + 1) ** 2 * thinness * ufl.dot(diffusion * n, n)
     outflow = ufl.max_value(ufl.dot(drift, n), 0)
-    on_boundary = (penalty + outflow) * v - ufl.dot(test_flux, n)
+    # Where the diffusion vanishes at an edge, its slope alone would still impose the value. The
+    # process cannot cross such an edge against the drift, so there the slope is left out.
+    slope = ufl.dot(ufl.div(diffusion), n)
+    closed = ufl.lt(penalty + LEAST_DRIFT * abs(slope), -ufl.dot(drift, n))
+    on_boundary = (penalty + outflow + ufl.conditional(closed, slope, 0)) * v
+    on_boundary -= ufl.dot(test_flux, n)
 
     inside = ufl.dot(ufl.grad(u), test_flux) - ufl.dot(drift, ufl.grad(u)) * v + killing * u * v
     operator = inside * dx + (u * on_boundary - flux * v) * ds

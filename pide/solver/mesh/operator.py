@@ -79,10 +79,7 @@ class MeshOperator:
         (solver.solveTranspose if direct else solver.solve)(self._in, self._out)
         self.iterations = solver.getIterationNumber()
         if solver.getConvergedReason() < 0:
-            raise SolveError(
-                f"the mesh solver's GMRES did not converge in {self.iterations} steps; "
-                "can the process leave the domain from everywhere?"
-            )
+            raise SolveError(f"the mesh solver's GMRES did not converge in {self.iterations} steps")
         return self._out.array_r.copy()
 
     @property

@@ -10,7 +10,8 @@ from mpi4py import MPI
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.box.grid import Grid
-from pide.solver.general.breaks import exterior_breaks, inner_breaks, outer_nodes
+from pide.solver.general.breaks import exterior_breaks, inner_breaks
+from pide.solver.general.outer_cells import outer_cells
 from pide.solver.general.problem import Problem
 from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.domain import Mesh
@@ -41,7 +42,8 @@ class MeshSystem:
         self.safety = 4.0 if element.broken else 2.5  # both degrees may miss a thin layer alike
         self.space = space = MeshSpace(mesh, element)
         most = max(24, round(math.sqrt(mesh.cell_count) / 2))
-        outer = [outer_nodes(problem, k, element.degree - 1, tolerance, most) for k in (0, 1)]
+        cells = [outer_cells(problem, k, element.degree - 1, tolerance, most) for k in (0, 1)]
+        outer, self.unresolved = [nodes for nodes, _ in cells], sum(error for _, error in cells)
         if any(map(len, outer)) and isinstance(problem.domain, Mesh):
             outer = [np.append(nodes, exterior_breaks(problem, k)) for k, nodes in enumerate(outer)]
         self.operator = operator = MeshOperator(problem.operator, space, problem.killing_at, outer)

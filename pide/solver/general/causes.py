@@ -1,0 +1,62 @@
+"""Why a problem's tolerance was not reached."""
+
+import numpy as np
+
+from pide.solver.general.data import spelt
+from pide.solver.general.probes import boundary_rays
+from pide.solver.general.problem import Problem
+
+_SCAN = np.linspace(1e-9, 1 - 1e-9, 2001)
+_VANISHING = 1e-7  # of the largest variance
+
+
+def cut_short(problem: Problem, unresolved: float) -> tuple[float, str]:
+    """The relative error that no mesh removes, and what causes the most of it."""
+    survey = problem.survey
+    errors = {
+        "the jumps are not known more closely, by their quadrature or by rounding": (
+            problem.operator.uncertainty
+        ),
+        "the exterior has finer structure than the cells outside the domain can follow": unresolved,
+    }
+    if survey:
+        errors["too much of the value comes from the farthest jumps"] = survey.cut_off
+        if not callable(problem.source) and not problem.source:
+            blank = (
+                "the exterior is 0 wherever it was read, but may hold a narrower patch; "
+                "write that with comparisons, such as (a < x) & (x < b)"
+            )
+            errors[blank] = survey.unseen
+    return sum(errors.values()), max(errors, key=errors.__getitem__)
+
+
+def trap(problem: Problem) -> str | None:
+    """Where the process stays for ever, if that can be told from its coefficients."""
+    jumps = any(coordinate.jumps for coordinate in problem.operator.coordinates)
+    if jumps or problem.killing_at(problem.probes).any():
+        return None
+    if problem.dimension == 1:
+        [(lower, upper)] = problem.domain.bounds
+        points = lower + (upper - lower) * _SCAN[None]
+        [drifts], [[variances]] = problem.operator.local(points)
+        still = variances <= _VANISHING * variances.max()
+        floors, ceilings = points[0, still & (drifts >= 0)], points[0, still & (drifts <= 0)]
+        if not len(floors) or not (ceilings >= floors[0]).any():
+            return None
+        ends = (round((x - lower) / (upper - lower), 6) for x in (floors[0], ceilings[-1]))
+        first, last = (spelt(np.array([lower + (upper - lower) * end])) for end in ends)
+        return f"the process never leaves from between {first} and {last}"
+    origins, ends = boundary_rays(problem.domain, problem.probes)
+    drifts, covariances = problem.operator.local(ends)
+    scale = problem.operator.local(origins)[1].max()
+    outward = np.sign(ends - origins)
+    across = np.vecdot(abs(outward), covariances.diagonal().T, axis=0)
+    if (across > _VANISHING * scale).any() or (np.vecdot(drifts, outward, axis=0) > 0).any():
+        return None
+    return "the process never leaves: neither diffusion nor drift carries it across the boundary"
+
+
+def too_fine(problem: Problem, unknowns: int) -> str:
+    if problem.is_lattice_walk:
+        return "jumps of fixed sizes give the solution more steps than can be followed"
+    return f"the solution has layers or singularities that {unknowns:,} unknowns do not resolve"
