@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pide.numerics import Array
+from pide.solver.box.closed import barriers
 from pide.solver.discretisation import Discretisation
 from pide.solver.general.breaks import inner_breaks
 from pide.solver.general.outer_cells import outer_breaks
@@ -13,6 +14,7 @@ from pide.solver.grading import kinks_before
 from pide.solver.problem import ExitProblem
 
 HALF_WIDTH = 3.0  # that of a typical interval of log ratios, for which the grading is made
+_ROUGHLY = 1e-4  # of the width: a break this near a barrier is that barrier
 _MAX_ECHOES = {1: 100, 2: 20}  # on an axis, by dimension
 
 
@@ -43,6 +45,10 @@ class Grid:
         """With nodes where the data break, and where jumps of one size lead to a break."""
         grid = cls.standardised(problem.operator, tolerance)
         nodes = [inner_breaks(problem, k) for k in range(problem.dimension)]
+        if problem.dimension == 1 and problem.operator.varying:
+            exact = barriers(grid.bounds[0], problem.operator.varying)
+            gaps = abs(nodes[0][:, None] - exact).min(axis=1, initial=np.inf)
+            nodes[0] = np.union1d(nodes[0][gaps > _ROUGHLY * np.ptp(grid.bounds)], exact)
         for k, coordinate in enumerate(grid.standard.coordinates):
             if not coordinate.diffuses and len(coordinate.clusters[0]):
                 centre, unit = grid.bounds[k].mean(), np.ptp(grid.bounds[k]) / (2 * HALF_WIDTH)

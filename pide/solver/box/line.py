@@ -7,10 +7,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from pide.numerics import Array
+from pide.solver.box.closed import closed_nodes, stiffness_between
 from pide.solver.problem import Coordinate
 from pide.solver.space import Space
-
-_VANISHING = 1e-6  # a coefficient at an end, beside its value a little way inside
 
 
 class Line:
@@ -55,26 +54,13 @@ class Line:
         if local is None:
             drift, variance = self.coordinate.drifts[0], self.coordinate.volatility**2
             return drift * self.derivative - variance / 2 * stiffness + self.jumps[0]
-        for column in self.size + np.flatnonzero(self._closed_ends(local)):
-            # No value is imposed there: the function's own limit stands in for it.
-            [limit] = self.space.values(self.space.mesh[[self.size - column]])
-            stiffness[:, : self.size] += np.outer(stiffness[:, column], limit[: self.size])
-            stiffness[:, column] = 0
+        if not self.space.continuous and (closed := closed_nodes(self.space.mesh, local)).any():
+            stiffness = self._padded(stiffness_between(self.space, closed, self.upward))
         [drifts], [[variances]] = local(self.space.points[None])
         matrix = self.jumps[0] - self.times(variances / 2, stiffness)
         for upward, part in ((True, drifts.clip(0)), (False, drifts.clip(None, 0))):
             matrix += self.times(part, self._padded(self.space.derivative(upward)))
         return matrix
-
-    def _closed_ends(self, local: Callable[[Array], tuple[Array, Array]]) -> Array:
-        """Whether, at each end, the diffusion vanishes and the drift leads back inside."""
-        ends, inward = self.space.mesh[[0, -1]], np.array([1, -1])
-        if self.space.continuous:
-            return np.zeros(2, bool)
-        distances = np.ptp(ends) * np.array([1e-13, 1e-3]) + 4 * np.spacing(abs(ends).max())
-        [drifts], [[variances]] = local((ends + np.outer(distances, inward))[None])
-        vanishes = variances[0] <= _VANISHING * variances[1]
-        return vanishes & (inward * drifts[0] > _VANISHING * abs(drifts[1]))
 
     def times(self, factor: Array, matrix: Array) -> Array:
         """The operator ``matrix``, followed by a ``factor`` that is given at the space's points."""

@@ -17,7 +17,7 @@ def cut_short(problem: Problem, unresolved: float) -> tuple[float, str]:
         "the jumps are not known more closely, by their quadrature or by rounding": (
             problem.operator.uncertainty
         ),
-        "the exterior has finer structure than the cells outside the domain can follow": unresolved,
+        "the exterior has a pole, or finer structure than its cells can follow": unresolved,
     }
     if survey:
         errors["too much of the value comes from the farthest jumps"] = survey.cut_off
@@ -35,23 +35,35 @@ def trap(problem: Problem) -> str | None:
     jumps = any(coordinate.jumps for coordinate in problem.operator.coordinates)
     if jumps or problem.killing_at(problem.probes).any():
         return None
-    if problem.dimension == 1:
-        [(lower, upper)] = problem.domain.bounds
-        points = lower + (upper - lower) * _SCAN[None]
-        [drifts], [[variances]] = problem.operator.local(points)
-        still = variances <= _VANISHING * variances.max()
-        floors, ceilings = points[0, still & (drifts >= 0)], points[0, still & (drifts <= 0)]
-        if not len(floors) or not (ceilings >= floors[0]).any():
-            return None
-        ends = (round((x - lower) / (upper - lower), 6) for x in (floors[0], ceilings[-1]))
-        first, last = (spelt(np.array([lower + (upper - lower) * end])) for end in ends)
-        return f"the process never leaves from between {first} and {last}"
+    return _trap_on_line(problem) if problem.dimension == 1 else _trap_in_plane(problem)
+
+
+def _trap_on_line(problem: Problem) -> str | None:
+    [(lower, upper)] = problem.domain.bounds
+    points = lower + (upper - lower) * _SCAN[None]
+    [drifts], [[variances]] = problem.operator.local(points)
+    for end, k, inward in ((lower, 0, 1), (upper, -1, -1)):
+        # As for a geometric Brownian motion whose logarithm drifts towards the end.
+        distance = abs(points[0, k] - end)
+        is_quadratic = 0 < variances[k] <= 100 * variances.max() * _SCAN[0] ** 2
+        if is_quadratic and 2 * inward * drifts[k] * distance <= variances[k]:
+            return f"the process can approach {end:g} for ever without leaving"
+    still = variances <= _VANISHING * variances.max()
+    floors, ceilings = points[0, still & (drifts >= 0)], points[0, still & (drifts <= 0)]
+    if not len(floors) or not (ceilings >= floors[0]).any():
+        return None
+    ends = (round((x - lower) / (upper - lower), 6) for x in (floors[0], ceilings[-1]))
+    first, last = (spelt(np.array([lower + (upper - lower) * end])) for end in ends)
+    return f"the process never leaves from between {first} and {last}"
+
+
+def _trap_in_plane(problem: Problem) -> str | None:
     origins, ends = boundary_rays(problem.domain, problem.probes)
     drifts, covariances = problem.operator.local(ends)
     scale = problem.operator.local(origins)[1].max()
     outward = np.sign(ends - origins)
-    across = np.vecdot(abs(outward), covariances.diagonal().T, axis=0)
-    if (across > _VANISHING * scale).any() or (np.vecdot(drifts, outward, axis=0) > 0).any():
+    across = (abs(outward) * covariances.diagonal().T).sum(axis=0)
+    if (across > _VANISHING * scale).any() or (drifts * outward > 0).any():
         return None
     return "the process never leaves: neither diffusion nor drift carries it across the boundary"
 
@@ -59,4 +71,7 @@ def trap(problem: Problem) -> str | None:
 def too_fine(problem: Problem, unknowns: int) -> str:
     if problem.is_lattice_walk:
         return "jumps of fixed sizes give the solution more steps than can be followed"
-    return f"the solution has layers or singularities that {unknowns:,} unknowns do not resolve"
+    rough = "the solution has layers or singularities"
+    if problem.dimension == 2 and problem.survey and any(problem.survey.sides):
+        rough += ", or the exterior has oblique or curved steps,"
+    return f"{rough} that {unknowns:,} unknowns do not resolve"

@@ -149,7 +149,7 @@ class Survey:
         return evaluated("exterior", self._data, points, strict=False)
 
     def _traced(self, axis: int) -> Array:
-        dimension, skin = len(self._bounds), self._skin[axis]
+        dimension, skin, (lower, upper) = len(self._bounds), self._skin[axis], self._bounds[axis]
         lines = self._bounds[axis - 1].mean(keepdims=True)
         stretches = [
             landing.places(skin + landing.scan(_TRACED)) for landing in self._landings[axis]
@@ -158,7 +158,7 @@ class Survey:
             lines = np.append(
                 lines, self._bounds[axis - 1] + self._skin[axis - 1] * np.array([-1, 1])
             )
-            stretches.append(np.linspace(*self._bounds[axis] + [skin, -skin], _TRACED))
+            stretches.append(np.linspace(lower + skin, upper - skin, _TRACED))
 
         def codes(x: Array) -> Array:
             found = features.branches(self._data, points_on(axis, x, lines, dimension))

@@ -43,7 +43,9 @@ def branches(function: Callable[..., Any], points: Array) -> Array:
     shape, signs = points.shape[1:], list[Array]()
     try:
         with np.errstate(all="ignore"):
-            function(*(_traced(x.copy(), signs) for x in points))
+            found = function(*(_traced(x.copy(), signs) for x in points))
+        if shape and not np.ndim(found):  # a constant hides nothing
+            return np.ones(shape, np.uint64)
     except Exception:  # reading the values reports what is wrong with a function
         if shape:  # it may take only single numbers
             singly = [branches(function, point) for point in points.reshape(len(points), -1).T]
@@ -58,8 +60,8 @@ def branches(function: Callable[..., Any], points: Array) -> Array:
 
 
 def branch_points(codes: Callable[[Array], Array], x: Array, grain: float) -> Array:
-    """Where codes(x)[line, point] change, to the ``grain``. The first of ``x`` matter most."""
-    grid, found = x[None], [np.empty(0)]
+    """Where codes(x)[line, point] change, to the ``grain``, along each row of ``x``."""
+    grid, found = np.atleast_2d(x), [np.empty(0)]
     while grid.size:
         seen = codes(grid.ravel()).reshape(-1, *grid.shape)
         rows, columns = np.nonzero((seen[..., 1:] != seen[..., :-1]).any(axis=0))

@@ -57,7 +57,10 @@ class Landing:
 
     def chance(self, near: Array, far: Array) -> Array:
         """About that of landing between these distances."""
-        return self.tail(near) * np.minimum((far - near) / (near + self.length), 1)
+        beyond = self.tail(near)
+        # Starts are spread over the domain, so even a jump of one size lands anywhere nearer.
+        spread = beyond * np.minimum((far - near) / (near + self.length), 1)
+        return np.maximum(beyond - self.tail(far), spread)
 
     def places(self, distances: Array) -> Array:
         return self.end + self.sign * distances

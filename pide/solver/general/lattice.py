@@ -24,6 +24,7 @@ MAX_JUMPS = 6_000_000  # states times sizes
 MAX_FILL = 6e7  # entries in the factors of a chain that can return to a state
 MAX_MARCH = 1e9  # operations for the law of the exit time
 _FEWEST = 4096  # states
+_FORESIGHT = 30  # times as many states, as far as the chance of passing them is extrapolated
 _GRAIN = 2.0**-37  # of the interval's width
 _SHARE = 0.02  # of the tolerance, for the states that are left out
 
@@ -151,7 +152,10 @@ class LatticeSystem:
         # From a state that is left out, no more is to be had than from the best that is kept.
         best = max(found[:, 1].max(), self._largest)
         error = best * cut / max(1 - cut, 1e-300)
-        return Reading(value, error, len(places)), cut > 0 and most < self.most_unknowns
+        # Once most paths have ended, the rest fall at best exponentially in the states.
+        growth = self.most_unknowns / most
+        is_hopeless = growth < _FORESIGHT and cut ** (2 * growth) > self.tolerance
+        return Reading(value, error, len(places)), cut > 0 and growth > 1 and not is_hopeless
 
 
 def _outside(problem: Problem, landings: Array) -> Array:

@@ -14,6 +14,7 @@ MAX_STRAIGHT = 60  # breaks in the plane that get a node, on top of the usual nu
 GROWTH = 6.0  # from one cell to the next, where the data are smooth
 _SHARE = 2e-3  # of the tolerance, for each cell
 _FAR_SHARE = 1e-4  # of the tolerance, for all that lies beyond the last cell
+_THINNEST = 8  # margins
 _MARKS = -np.cos(np.linspace(0, np.pi, 49))
 
 
@@ -70,12 +71,12 @@ def _resolved(
     lower, upper, left = edges[:-1], edges[1:], np.zeros(2)
     while len(lower):
         margin = 2 * skin + 8 * np.spacing(np.maximum(abs(lower), abs(upper)))
-        errors = _errors(side, lower + margin, upper - margin, degree)
-        worst = np.argsort(-errors.sum(axis=0))
-        rough = errors.sum(axis=0)[worst] > _SHARE * tolerance
-        split, unsplit = np.split(worst[rough], [most])
-        most -= len(split)
-        left += errors[:, unsplit].sum(axis=1)
+        errors = _errors(side, lower, upper, margin, degree)
+        curable = errors[0] + errors[1] - errors[2]
+        count = min(np.count_nonzero(curable > _SHARE * tolerance), most)
+        split, unsplit = np.split(np.argsort(-curable), [count])
+        most -= count
+        left += errors[:2, unsplit].sum(axis=1)
         lower, upper, margin = lower[split], upper[split], margin[split]
         first = np.searchsorted(side.breaks, lower + margin)
         stop = np.searchsorted(side.breaks, upper - margin)
@@ -86,17 +87,21 @@ def _resolved(
     return edges, float(left[0]), float(left[1])
 
 
-def _errors(side: Side, lower: Array, upper: Array, degree: int) -> Array:
-    """[seen at the marks or only by witnesses, cell]: the misfit's share of the side's weight."""
-    middles, radii = (lower + upper) / 2, (upper - lower) / 2
+def _errors(side: Side, lower: Array, upper: Array, margin: Array, degree: int) -> Array:
+    """[misfit at the marks, misfit that only witnesses see, or noise; cell], by the weight."""
+    middles, radii = (lower + upper) / 2, np.maximum((upper - lower) / 2 - margin, margin / 8)
     marks = middles[:, None] + np.outer(radii, _MARKS)
     values = side.values(marks.ravel()).reshape(-1, *marks.shape)
     basis, fit = _polynomials(degree)
     series = values @ fit
     seen = abs(values - series @ basis).max(axis=(0, 2))
+    ranges = np.ptp(values, axis=2).max(axis=0)
     # A place is known only to its last digit, so a steep function is noisy.
-    noise = np.spacing(abs(middles)) / abs(radii) * np.ptp(values, axis=2).max(axis=0)
+    noise = np.spacing(abs(middles)) / radii * ranges
     noise = 4 * noise + 1e-14 * abs(values).max(axis=(0, 2))
+    # What still varies in so thin a cell, as at a pole, may be anything within the margins.
+    thinnest = radii < _THINNEST * margin
+    seen, noise = np.where(thinnest, ranges, seen), np.where(thinnest, np.inf, noise)
 
     cells, witnesses = np.nonzero(abs(side.witnesses - middles[:, None]) < radii[:, None])
     places, witnessed = side.witnesses[witnesses], np.zeros(len(lower))
@@ -107,8 +112,8 @@ def _errors(side: Side, lower: Array, upper: Array, degree: int) -> Array:
     hidden = np.where(witnessed > 10 * seen, witnessed, 0)
 
     near, far = np.sort(abs(np.array([lower, upper]) - side.landing.end), axis=0)
-    chances = np.where(radii > 0, side.landing.chance(near, far), 0)
-    return (np.array([seen, hidden]) - noise).clip(0) * chances / side.weight
+    errors = np.array([seen, hidden, np.minimum(noise, seen + hidden)])
+    return errors * side.landing.chance(near, far) / side.weight
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.solver.general.domain import Domain
+from pide.solver.general.problem import Problem
 
 _DEPTHS = 3.0 ** -np.arange(1, 18)  # of the way from the boundary to a probe
 _HALVINGS = 40
@@ -25,12 +26,14 @@ def boundary_rays(domain: Domain, probes: Array) -> tuple[Array, Array]:
     return origins, inside
 
 
-def into_layers(domain: Domain, probes: Array, u: Callable[[Array], Array], share: float) -> Array:
+def into_layers(
+    problem: Problem, probes: Array, at: Callable[[Array], Array], share: float
+) -> Array:
     """The probes, and others nearer the boundary if they see less than this ``share`` of |u|."""
-    origins, ends = boundary_rays(domain, probes)
+    origins, ends = boundary_rays(problem.domain, probes)
     rings = ends[:, None] + _DEPTHS[:, None] * (origins - ends)[:, None]  # [axis, depth, ray]
-    sizes = abs(u(rings.reshape(len(rings), -1))).reshape(rings.shape[1:])
-    if abs(u(probes)).max() >= share * sizes.max():
+    sizes = abs(at(rings.reshape(len(rings), -1)) + problem.offset).reshape(rings.shape[1:])
+    if abs(at(probes) + problem.offset).max() >= share * sizes.max():
         return probes
     deepest = np.argmax(sizes.max(axis=1) >= 0.1 * sizes.max())
     added = rings[:, : deepest + 1, np.argmax(sizes[deepest])]

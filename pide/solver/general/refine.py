@@ -78,12 +78,10 @@ def refine(system: System, adapt: bool = True, scale: float | None = None) -> Re
         if not scale and (is_drowned or abs(changes).max() > UNRESOLVED):
             # The probes may see only the rounding in a solution that lives along the boundary.
             share = system.floor if problem.starts.size and not is_drowned else 0.1
-            probes = into_layers(
-                problem.domain, probes, lambda x, u=system.at: u(x) + problem.offset, share
-            )
+            probes = into_layers(problem, probes, system.at, share)
             points, units, changes, noise = _errors(system, coarse, probes, scale)
         least = ROUNDING + truncation + noise
-        accuracy = system.safety * abs(changes).max() + least
+        accuracy = system.safety * float(abs(changes).max()) + least
         if not adapt:
             return Refined(system, coarse, accuracy)
         # One adjoint serves all points, with the most weight on the worst.

@@ -14,6 +14,7 @@ _STRIDE = 5.0  # in log(distance), between the points from which a power is read
 _LEAST_SLOPE = 1e-9
 _CUT = 1e-25  # a law whose last jumps are rarer than this was cut off, and did not end
 _ZONES = 10
+_LEVEL = 0.95  # from one zone's weight to the next's: this is no fall, within the scan's error
 
 
 def _no_finite_value(landing: Landing) -> SolveError:
@@ -29,12 +30,13 @@ def cut_off(landing: Landing, distances: Array, parts: Array, overflows: bool) -
     depths = -np.log(landing.tail(distances[:-1]))
     if not overflows and depths[-1] < -np.log(_CUT):
         return 0.0
-    before, last = np.histogram(depths, _ZONES, weights=parts / parts.sum())[0][-2:]
-    if not before:
-        return float(last)
-    if last > 0.9 * before:
+    # The last zone holds the cut itself, so the trend is read from the two before it.
+    first, second, last = np.histogram(depths, _ZONES, weights=parts / parts.sum())[0][-3:]
+    if not first:
+        return float(second + last)
+    if (ratio := second / first) > _LEVEL:
         raise _no_finite_value(landing)
-    return float(last**2 / (before - last))
+    return float(2 * second * ratio**2 / (1 - ratio))
 
 
 @dataclass(frozen=True)

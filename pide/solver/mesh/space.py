@@ -7,13 +7,16 @@ import basix
 import numpy as np
 from dolfinx import fem, la
 from dolfinx.fem import petsc
+from numpy.polynomial import legendre
 from scipy import sparse
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
+from pide.solver.general.problem import Problem
 from pide.solver.mesh import cells as shapes
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element, forms
+from pide.solver.mesh.sides import side_series
 from pide.solver.petsc import PETSc
 
 type Function = Callable[[Array], Array]
@@ -102,30 +105,24 @@ class MeshSpace:
         form = self._form(self._forms.source, 1, {self._forms.data: data})
         return self.to_owners(fem.assemble_vector(form).array), means * shapes.areas(corners)
 
-    def boundary_load(self, function: Function, coefficients: fem.Function, skin: float) -> Array:
-        """What the boundary values bring. They are read a ``skin`` outside each side."""
-        # Many points, because the values may have a step in the middle of a side.
-        marks, weights = basix.make_quadrature(basix.CellType.interval, 2 * self.element.degree + 1)
-        pieces = 97 + 10 * self.element.degree
-        marks, weights = (
-            np.add.outer(np.arange(pieces), marks).reshape(-1, 1) / pieces,
-            np.tile(weights, pieces),
-        )
+    def boundary_load(self, problem: Problem, coefficients: fem.Function) -> Array:
+        """What the boundary values bring. They are read a skin outside each side."""
+        marks, weights = basix.make_quadrature(basix.CellType.interval, 2 * self.element.degree)
+        polynomials = legendre.legvander(2 * marks[:, 0] - 1, len(marks) - 1)
         vertices, data = basix.geometry(self._basix.cell_type), fem.Function(self._data_space)
         given = {self._forms.coefficients: coefficients, self._forms.data: data}
         load = np.zeros(len(self._ghosted.array))
         # A cell in a corner has other values on each of its sides, so the sides take turns.
         for number, (a, b) in enumerate(basix.topology(self._basix.cell_type)[1]):
             pairs = self.mesh.boundary[self.mesh.boundary[:, 1] == number]
-            corners, reference = (
-                self.mesh.corners[pairs[:, 0]],
-                vertices[a] + marks * (vertices[b] - vertices[a]),
-            )
+            corners = self.mesh.corners[pairs[:, 0]]
             normals = shapes.outward(corners, a, b)[1]
-            nudges = skin * normals / np.hypot(*normals)
-            points = shapes.push_forward(corners, reference) + nudges[..., None]
+            nudges = problem.skin.max() * normals / np.hypot(*normals)
+            ends = shapes.push_forward(corners, vertices[[a, b]]) + nudges[..., None]
             with together(self.mesh.comm):
-                values = function(points) @ self._fit(reference, weights).T
+                series = side_series(problem, ends[..., 0], ends[..., 1], len(marks))
+            reference = vertices[a] + marks * (vertices[b] - vertices[a])
+            values = series @ polynomials.T @ self._fit(reference, weights).T
             data.x.array[self._data_space.dofmap.list[pairs[:, 0]]] = values
             sides = {fem.IntegralType.exterior_facet: [(1, pairs.ravel())]}
             load += fem.assemble_vector(self._form(self._forms.boundary, 1, given, sides)).array

@@ -49,9 +49,7 @@ class MeshSystem:
         self.operator = operator = MeshOperator(problem.operator, space, problem.killing_at, outer)
         self._load, self._sources = space.source(problem.source_at)
         if callable(problem.exterior):
-            self._load += space.boundary_load(
-                problem.exterior_at, operator.coefficients, problem.skin.max()
-            )
+            self._load += space.boundary_load(problem, operator.coefficients)
             if operator.jumps:
                 self._load += operator.jumps.exterior_load(problem)
         self.solution = operator.invert(self._load, KRYLOV_TOLERANCE)
