@@ -12,8 +12,9 @@ from pide.numerics import Array
 from pide.solver.general.features import branch_points
 from pide.solver.space import Space
 
-_VANISHING = 1e-5  # a coefficient at a node, beside its value a little way off
-_NEAR, _OFF = 1e-14, 1e-3  # those two distances, by the interval's width
+_NEAR, _OFF = 1e-14, 1e-3  # distances from a node, by the interval's width
+_RISE = 20  # a variance that vanishes at a node grows at least so much from 1 to 100 times _NEAR
+_LEAST_DRIFT = 1e-5  # at a node, beside its value at _OFF
 _SCAN = np.linspace(1e-9, 1 - 1e-9, 2001)
 _LOW = 1e-2  # of the largest variance
 
@@ -21,7 +22,7 @@ _LOW = 1e-2  # of the largest variance
 def barriers(ends: Array, local: Callable[[Array], tuple[Array, Array]]) -> Array:
     """The places between the ends that would be closed nodes."""
     scan = ends[0] + np.ptp(ends) * _SCAN
-    step = _NEAR * np.ptp(ends) + 4 * np.spacing(abs(ends).max())
+    step = _nearest(ends)
     low = _LOW * local(scan[None])[1].max()
 
     def trends(x: Array) -> Array:
@@ -36,14 +37,14 @@ def barriers(ends: Array, local: Callable[[Array], tuple[Array, Array]]) -> Arra
 def closed_nodes(mesh: Array, local: Callable[[Array], tuple[Array, Array]]) -> Array:
     """Which nodes the process cannot cross from a side on which it diffuses."""
     closed = np.zeros(len(mesh), bool)
-    distances = np.ptp(mesh) * np.array([_NEAR, _OFF]) + 4 * np.spacing(abs(mesh).max())
+    distances = np.array([_nearest(mesh), 100 * _nearest(mesh), _OFF * np.ptp(mesh)])
     for away, nodes in ((1, slice(-1)), (-1, slice(1, None))):
         points = (mesh[nodes] + away * distances[:, None]).clip(
             mesh[0] + distances[0], mesh[-1] - distances[0]
         )
         [drifts], [[variances]] = local(points[None])
-        vanishes = variances[0] < _VANISHING * variances[1]
-        closed[nodes] |= vanishes & (away * drifts[0] > _VANISHING * abs(drifts[1]))
+        vanishes = (_RISE * variances[0] <= variances[1]) & (variances[2] > 0)
+        closed[nodes] |= vanishes & (away * drifts[0] > _LEAST_DRIFT * abs(drifts[2]))
     return closed
 
 
@@ -64,3 +65,7 @@ def stiffness_between(space: Space, closed: Array, upward: bool) -> Array:
                 matrix[own, column] = block[:, column]
         matrix[np.ix_(own, own)] = block[:, :-2]
     return matrix
+
+
+def _nearest(mesh: Array) -> float:
+    return float(_NEAR * np.ptp(mesh) + 4 * np.spacing(abs(mesh).max()))
