@@ -5,6 +5,7 @@ intervals is then judged exactly, from their errors and survival curves. Depende
 correction that a full solve measures at the best pair so far.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -13,12 +14,12 @@ import numpy as np
 from pide.errors import InputError, SolveError
 from pide.numerics import Array
 from pide.sequential.goal import OUTWARD, WIDTH_PENALTY, Goal
+from pide.sequential.midway import as_printed, midway
 from pide.sequential.overshoot import shares
 from pide.sequential.task import Task
 from pide.solver import Exits, Solution, Tolerances
-from pide.solver.chains import LatticeChain, chain
+from pide.solver.chains import LatticeChain, chain, finer
 from pide.solver.compression import leading
-from pide.solver.grid_chain import GridChain
 from pide.solver.solution import TINY
 
 _SPACINGS = 1.0 * 0.55 ** np.arange(13)
@@ -27,7 +28,7 @@ _ROUGH = 3e-2  # the tolerance of the full solves, until the last grids
 _ALONE = 2e-3  # the tolerance of a candidate
 _MAX_UNRESOLVED = 4
 _NEAR = 1e-3  # an error this far under its target, relatively, is as good as on it
-_JITTER = np.pi * 1e-7  # keeps round bounds off a lattice of round numbers
+_JITTER = np.pi * 1e-4  # keeps round bounds off a lattice of round numbers
 
 
 class _Candidates:
@@ -52,7 +53,8 @@ class _Candidates:
         offsets = spacing * np.arange(-self.reach, self.reach + 1)
         for move in product(offsets, repeat=2):
             lower, upper = np.clip(centre + move, low, high)
-            if (key := (min(lower, upper), upper)) not in self.tried:
+            lower, upper = as_printed(np.array([min(lower, upper), upper]), self.goal, self.index)
+            if (key := (lower, upper)) not in self.tried:
                 bounds = np.tile(key, (len(self.goal.pins), 1))
                 alone = chain(self.problem.with_bounds(bounds), self.index, tolerance)
                 steps = _MAX_STEPS if len(bounds) == 2 else 1
@@ -67,7 +69,7 @@ class _Candidates:
         coarse, key = chain(problem, self.index, _ALONE / 10), (interval[0], interval[1])
         if coarse.exact or self.tried[key][0].min() == 1:
             return False
-        fine = GridChain(problem, self.index, _ALONE, 1)
+        fine = finer(problem, self.index, _ALONE, 1)
         if on_edge := not np.allclose(coarse.chances, fine.chances, rtol=0.01, atol=TINY):
             self.tried[key] = np.ones(2), *self.tried[key][1:]
         return on_edge
@@ -91,15 +93,29 @@ class _Candidates:
 
 
 def search(task: Task, goal: Goal, bounds: Array) -> tuple[Array, Solution]:
+    """The best bounds near these, and their solution."""
     if goal.model.exact:
         raise InputError(
             "exact = true has no solution here: these errors move in steps with the bounds"
         )
     bounds = np.where(goal.free, bounds + _JITTER, bounds)
+    solution = None
     if goal.free.shape == (1, 2) and goal.free.all() and goal.constrained.all():
         bounds, solution = _on_both_targets(task, goal, bounds)
-        if solution:
-            return bounds, solution
+    if not solution:
+        bounds, solution = _on_grids(task, goal, bounds)
+    if ((centred := midway(task.problem, goal, bounds)) != bounds).any():
+        with suppress(SolveError):
+            if _meets(goal, moved := task.solve(centred)):
+                return centred, moved
+    return bounds, solution
+
+
+def _meets(goal: Goal, solution: Solution) -> bool:
+    return bool(goal.excess(solution.exits.either).max() <= -solution.chance_accuracy)
+
+
+def _on_grids(task: Task, goal: Goal, bounds: Array) -> tuple[Array, Solution]:
     start = task.problem.with_bounds(bounds)
     horizon = 30 * min(chain(start, k, 1e-2).times.max() for k in range(len(bounds)))
     interval = task.problem.step or horizon / _MAX_STEPS
@@ -138,7 +154,7 @@ def search(task: Task, goal: Goal, bounds: Array) -> tuple[Array, Solution]:
                 raise
             unresolved.append(bounds)
             continue
-        if final and goal.excess(solution.exits.either).max() <= -solution.chance_accuracy:
+        if final and _meets(goal, solution):
             return bounds, solution
         correction = (solution.exits.either.ravel() + 1e-300) / (errors + 1e-300)
     raise goal.unreachable()
@@ -151,12 +167,12 @@ def _on_both_targets(task: Task, goal: Goal, bounds: Array) -> tuple[Array, Solu
     """
     margin, limits = 2 * task.tolerance + _NEAR / 4, goal.limits()
     for _ in range(8):
+        bounds = as_printed(bounds[0], goal, 0)[None]
         chances = chain(task.problem.with_bounds(bounds), 0, 1e-4).chances
         excess = goal.excess(chances) + margin
         if abs(excess).max() < _NEAR / 4:
             solution = task.solve(bounds)
-            met = goal.excess(solution.exits.either).max() <= -solution.chance_accuracy
-            return bounds, solution if met else None
+            return bounds, solution if _meets(goal, solution) else None
         # Each error falls about like e^−|bound|, with the bound that it crosses.
         bounds = np.sort(np.clip(bounds + OUTWARD * excess[::-1].clip(-1, 1), *limits))
     return bounds, None
