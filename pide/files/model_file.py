@@ -46,6 +46,9 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "kappa_variance": _PAIR,
 }
 _FILE_NAMES = {"sensors": "sensor"}
+# The parser's time and memory grow with the square of a dotted key's parts.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
+_TOO_DEEP = "its lists or tables are nested too deeply"
 _adapter = cache(TypeAdapter)
 
 
@@ -79,8 +82,12 @@ def load(path: str | Path, kind: Literal["model", "pair"] | None = None) -> Any:
 
 def read_document(path: str | Path, limit: int = MAX_BYTES) -> dict[str, Any]:
     text = read_text(path, limit)
+    if _LONG_KEY.search(text):
+        raise InputError(_TOO_DEEP)
     try:
         return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     except tomllib.TOMLDecodeError as error:
         if Path(path).suffix.lower() != ".toml":  # such as data given before the model
             raise InputError(f"a TOML file is needed here, and this is none: {error}") from None
@@ -88,6 +95,8 @@ def read_document(path: str | Path, limit: int = MAX_BYTES) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = f": {text.split('\n')[int(place[1]) - 1]!r:.80}" if place else ""
         raise InputError(f"not valid TOML: {error}{line}") from None
+    except ValueError:  # Python's own limit on the digits of an integer
+        raise InputError("a whole number has thousands of digits") from None
 
 
 def from_document(document: dict[str, Any]) -> Model:

@@ -173,9 +173,10 @@ class Increment:
         for rate, size, sd in kinds:
             expected = rate * self._own_time
             most = max(expected, (reach + 12 * math.sqrt(self.variance)) / abs(size))
-            own = np.arange(math.ceil(most + 10 * math.sqrt(expected) + 25) if expected else 1)
-            if len(own) * sum(len(shifts) for shifts, _ in mixture.values()) > MAX_TERMS:
+            counts_kept = math.ceil(most + 10 * math.sqrt(expected) + 25) if expected else 1
+            if counts_kept * sum(len(shifts) for shifts, _ in mixture.values()) > MAX_TERMS:
                 raise InputError("too many jumps of fixed size fall in one sampling interval")
+            own = np.arange(counts_kept)
             poisson = xlogy(own, expected) - expected - gammaln(own + 1)
             parts: dict[Any, list[tuple[Array, Array]]] = defaultdict(list)
             for (counts, left), (shifts, log_weights) in mixture.items():

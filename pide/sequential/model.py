@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from pide.errors import InputError, about, require_finite, require_nonnegative, require_positive
+from pide.levy.limits import require_in_range
 from pide.numerics import Array
 from pide.sequential.sensor import Sensor
 
@@ -41,6 +42,7 @@ class Model:
             raise InputError(f"a model has one or two sensors, not {len(self.sensors)}")
         if self.sampling_interval is not None:
             require_positive(sampling_interval=self.sampling_interval)
+            require_in_range(sampling_interval=self.sampling_interval)
         if self.deadline is not None:
             require_positive(deadline=self.deadline)
         self._check_dependence()
@@ -131,6 +133,7 @@ class Model:
                 raise InputError(f"targets: {target:g} is below the limit of {MIN_TARGET:g}")
         for weight in self.weights.values():
             require_nonnegative(weights=weight)
+            require_in_range(False, weights=weight)
         if not any(self.weights.get(world, 1) for world in self.worlds):
             raise InputError("weights: at least one world needs a weight above 0")
         for k in range(len(self.sensors)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from pide.errors import SolveError
 from pide.levy import Increment, LevyProcess
+from pide.levy.limits import require_fit_to_sample
 from pide.numerics import Array
 from pide.numerics.panels import (
     LOG_NEGLIGIBLE,
@@ -50,6 +51,7 @@ class SampledRatio:
     """The ratio of one sensor that is observed every ``interval``."""
 
     def __init__(self, h0: LevyProcess, h1: LevyProcess, interval: float) -> None:
+        require_fit_to_sample((h0, h1), interval)
         self.interval = interval
         self.increments = Increment(h0, interval), Increment(h1, interval)
         if h0 == h1:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pide.errors import InputError, require_finite, require_nonnegative
 from pide.levy import JumpLaw, LevyProcess, Sum
+from pide.levy.limits import require_in_range, require_laws_in_range
 from pide.levy.process import Meaning
 
 type Observation = Literal["increment", "difference", "log-return", "percent-log-return"]
@@ -37,6 +38,9 @@ class Hypothesis:
             raise InputError(
                 "jumps must be a jump law, such as pide.Exponential, or a list of them"
             )
+        require_in_range(False, **{str(meaning): value for meaning, value in self.drifts.items()})
+        require_in_range(tilt=self.tilt or 0.0, sigma=self.sigma or 0.0)
+        require_laws_in_range([part for law in laws if law for part in law.components])
 
     @property
     def drifts(self) -> dict[Meaning, float]:
@@ -66,6 +70,7 @@ class Sensor:
         if self.h0.sigma is not None:
             raise InputError("h0 takes the sensor's sigma; only h1 may give its own")
         object.__setattr__(self, "processes", (self._process(self.h0), self._process(self.h1)))
+        require_in_range(sigma=self.sigma)
 
     def _process(self, hypothesis: Hypothesis) -> LevyProcess:
         [(meaning, drift)] = (hypothesis.drifts or self.h0.drifts).items()
