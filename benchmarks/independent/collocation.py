@@ -89,6 +89,7 @@ class Axis:
         below, above = masses[:, [0, 2] if rising else [2, 0]].sum(axis=-1).swapaxes(0, 1)
         self.exits += [above[0], below[1]]
         for k, steps in enumerate(ratio(lengths[1])):
+            steps = steps.clip(-self.gaps[k, 0], -self.gaps[k, -1])
             terms = self.barycentric / (self.gaps[k] + steps[:, None] + 1e-200)
             row = masses[:, 1, k] / terms.sum(axis=1) @ terms
             row[:, k] = 0

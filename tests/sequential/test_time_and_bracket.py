@@ -107,3 +107,16 @@ def test_the_product_tightens_the_side_that_the_correlation_allows():
 def test_walds_barriers_close_on_a_brownian_sensor():
     result = pide.evaluate(Model([brownian(1)], bounds=BOUNDS[1:]))
     assert result.sub_solution == close(result.super_solution, 1e-12)
+
+
+def test_a_deadline_between_the_steps_of_a_survival_curve():
+    """The ratio drifts up and falls by almost one size, so the law of the time has sharp steps."""
+    before = [pide.Normal(0.0232, -0.31, 0.42), pide.Exponential(1.12, 0.271)]
+    after = [pide.Normal(0.041296, -0.4247, 0.42), pide.Exponential(0.35, 0.271)]
+    h0, h1 = pide.Hypothesis(drift=0, jumps=before), pide.Hypothesis(jumps=after)
+    sensor = pide.Sensor(sigma=0.205, h0=h0, h1=h1)
+    model = pide.Model([sensor], bounds=[[-4.31, 0.525]], deadline=1.3998)
+    seen = pide.simulate(model, paths=400_000, seed=1)
+    for world, chance in pide.evaluate(model).undecided.items():
+        error = seen.standard_error["undecided"][world]
+        assert chance == pytest.approx(seen.undecided[world], abs=4 * error)
