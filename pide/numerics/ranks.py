@@ -1,8 +1,12 @@
 """Working as one of several MPI ranks. MPI itself starts only when `world` is called."""
 
 import os
+import pickle
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import TracebackType
 from typing import TYPE_CHECKING
 
 from pide.errors import InputError, SolveError
@@ -21,6 +25,8 @@ LAUNCHER_VARIABLES = (
     "MPI_LOCAL",
     "SLURM_STEP",
 )
+
+_LAST_WORDS = 0.3  # seconds, for the launcher to pass on what a failed rank has printed
 
 
 def launched_tasks() -> int:
@@ -57,15 +63,46 @@ def leave_launcher() -> None:
 
 @contextmanager
 def together(comm: "MPI.Comm") -> Iterator[None]:
-    """Raise any rank's error on every rank, so that none waits. The block must not communicate."""
+    """Raise the first rank's error on every rank, so that none waits, and all take one `except`.
+
+    The block must not communicate.
+    """
     try:
         yield
     except Exception as error:
-        own = isinstance(error, InputError | SolveError)
-        shared = error if own else SolveError(f"rank {comm.rank} failed: {error!r}")
-        first = next(filter(None, comm.allgather(shared)))
-        if own:
-            raise first from None
-        raise
-    for failure in filter(None, comm.allgather(None)):
-        raise failure
+        if comm.size == 1:
+            raise
+        errors = comm.allgather(_portable(error, comm.rank))
+        first = next(other for other in errors if other is not None)
+        if repr(first) == repr(error):
+            raise
+        raise first from error
+    for other in comm.allgather(None):
+        if other is not None:
+            raise other
+
+
+def abort_on_uncaught_errors() -> None:
+    """From now on, an exception that ends this rank ends the others, which may be waiting."""
+    show = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        show(kind, error, trace)
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
+            # Now, since the usual way out passes through PETSc's end, which waits for every rank.
+            with suppress(OSError, ValueError):
+                sys.stderr.flush()
+                sys.stdout.flush()
+            time.sleep(_LAST_WORDS)
+            mpi.COMM_WORLD.Abort(1)
+
+    sys.excepthook = hook
+
+
+def _portable(error: Exception, rank: int) -> Exception:
+    """The error itself, if it can be sent to another rank."""
+    try:
+        return pickle.loads(pickle.dumps(error))
+    except Exception:
+        return SolveError(f"rank {rank} failed: {error!r}")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pide import solver
-from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.ratios import exit_problem
@@ -32,11 +31,7 @@ class Task:
     def of(
         cls, model: Model, bounds: Array, tolerance: float | None, method: Solver = "tensor"
     ) -> "Task":
-        if checked_solver(method) == "mesh" and (model.sampling_interval or len(bounds) == 1):
-            raise InputError(
-                "the mesh solver needs two sensors that are observed continuously; "
-                "the tensor solver can do this model"
-            )
+        checked_solver(method)
         if tolerance is not None or method == "mesh":
             tolerance = checked_tolerance(tolerance, method)
             return cls(

@@ -4,12 +4,14 @@ The element is hierarchical, so one assembly at the highest degree serves every 
 cell of an interval is the reference cell scaled.
 """
 
+import atexit
 import fcntl
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -52,14 +54,31 @@ def local_matrices() -> tuple[Array, Array]:
 @contextmanager
 def compiler_cache() -> Iterator[Path]:
     """A folder for compiled forms, held by one process at a time and cleared of killed compiles."""
-    folder = Path(jit.get_options()["cache_dir"]) / "pide"
+    shared = Path(jit.get_options()["cache_dir"]) / "pide"
     if not shutil.which("gcc"):  # DOLFINx calls it by name, also in an environment not activated
         os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{sys.prefix}/bin"
-    with about(f"the cache {folder}, which XDG_CACHE_HOME moves"):
-        folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with ExitStack() as held:
+        folder = shared
+        try:
+            shared.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=shared).close()
+            fcntl.flock(held.enter_context((shared / "lock").open("w")), fcntl.LOCK_EX)
+        except OSError:  # the folder is read-only, or its file system has no locks
+            folder = _private_copy(shared)
         for source in folder.glob("*.c"):
             if not source.with_suffix(".c.cached").exists():
                 source.unlink()
         yield folder
+
+
+@cache
+def _private_copy(shared: Path) -> Path:
+    """A folder that lasts as long as this process, with links to the finished forms."""
+    with about(f"neither the cache {shared}, which XDG_CACHE_HOME moves, nor TMPDIR can be used"):
+        folder = Path(tempfile.mkdtemp(prefix="pide-forms-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with suppress(OSError):
+        for mark in shared.glob("*.c.cached"):
+            for part in shared.glob(mark.name.removesuffix("c.cached") + "*"):
+                (folder / part.name).symlink_to(part.absolute())
+    return folder

@@ -1,8 +1,5 @@
 """PETSc, started without its signal handlers, which turn a closed pipe into a crash."""
 
-import weakref
-from contextlib import ExitStack
-
 import petsc4py
 from mpi4py import MPI
 
@@ -10,16 +7,14 @@ petsc4py.init(["pide", "-no_signal_handler"], comm=MPI.COMM_WORLD)
 
 from petsc4py import PETSc  # noqa: E402
 
-__all__ = ["Keeper", "PETSc"]
+__all__ = ["PETSc", "free_dropped"]
 
 
-class Keeper:
-    """Destroys the objects that it is given when it is dropped, which every rank does at once."""
+def free_dropped(comm: MPI.Comm) -> None:
+    """Destroy the objects of ``comm`` that every rank has dropped. Every rank must call this.
 
-    def __init__(self) -> None:
-        self._stack = ExitStack()
-        weakref.finalize(self, self._stack.close).atexit = False  # type: ignore[misc]
-
-    def __call__[T: PETSc.Object](self, thing: T) -> T:
-        self._stack.callback(thing.destroy)
-        return thing
+    Destroying one takes all of its ranks, so petsc4py only sets it aside when a rank drops it.
+    """
+    if comm.size > 1:
+        PETSc.garbage_cleanup(comm)
+        PETSc.garbage_cleanup(comm)  # what a matrix of type Python held has only now been dropped

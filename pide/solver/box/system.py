@@ -1,8 +1,8 @@
 """A problem solved once on a box, and where its error comes from."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,7 +28,7 @@ STEPWISE_SAFETY = 40.0  # steps that have no node blur two degrees alike
 class BoxSystem:
     """Solves on construction. See `pide.solver.general.refine.System` for the methods."""
 
-    name, floor, most_unknowns, writes = "tensor", 1e-9, MAX_UNKNOWNS, True
+    name, floor, most_unknowns = "tensor", 1e-9, MAX_UNKNOWNS
 
     def __init__(
         self, problem: Problem, grid: Grid, outer: list[tuple[Array, float]], tolerance: float
@@ -104,13 +104,19 @@ class BoxSystem:
             return None
         return BoxSystem(self.problem, grid, self.outer, self.tolerance)
 
-    def survival(self, rate: float, level: int) -> Curve | None:
+    def survival(self, rate: float) -> Callable[[int], Curve | None]:
+        return partial(self._curve, rate)
+
+    def _curve(self, rate: float, level: int) -> Curve | None:
         grid = boxes.at_level(boxes.graded_to(self.grid, self.problem.starts), level)
         if grid is None:
             return None
         return boxes.curve(self.problem.operator, grid, self.problem.starts, rate, level)
 
-    def function(self) -> "Function":
+    def kept(self) -> "BoxSystem":
+        return self
+
+    def function(self, whole: bool) -> "Function":
         from pide.solver.mesh.export import box_function
 
         return box_function(self.grid.meshes, self.grid.pattern.degree, self.at)

@@ -42,7 +42,7 @@ class LatticeSystem:
     The ``elements`` stand in for pictures, and for the law of a very long walk's exit time.
     """
 
-    name, floor, safety, writes = "lattice", 1e-9, 1.0, True
+    name, floor, safety = "lattice", 1e-9, 1.0
     unresolved, iterations = 0.0, 1
 
     def __init__(self, problem: Problem, tolerance: float, elements: Callable[[], System]) -> None:
@@ -82,14 +82,17 @@ class LatticeSystem:
     def refined(self, shares: Any) -> None:
         return None
 
-    def survival(self, rate: float, level: int) -> Curve | None:
+    def survival(self, rate: float) -> Callable[[int], Curve | None]:
+        return lambda level: self._curve(rate, level)
+
+    def _curve(self, rate: float, level: int) -> Curve | None:
         from pide.solver.general.lattice_loops import still_inside
 
         [[start]], total = self.problem.starts, self._rates.sum()
         targets = self._chain(start, self._reading(start).states)[1]
         inside = still_inside(targets, self._rates / total, _SHARE * self.tolerance**2, MAX_MARCH)
         if not len(inside):
-            return self._elements().survival(rate, level)
+            return self._elements().survival(rate)(level)
         exits = -np.diff(inside)  # at each jump: τ > t if no more than the jumps before came by t
 
         def curve(times: Array) -> Array:
@@ -97,8 +100,11 @@ class LatticeSystem:
 
         return curve
 
-    def function(self) -> "Function":
-        function = self._elements().function()
+    def kept(self) -> "LatticeSystem":
+        return self
+
+    def function(self, whole: bool) -> "Function":
+        function = self._elements().kept().function(whole)
         places = function.function_space.tabulate_dof_coordinates()[:, :1].T
         function.x.array[:] = self.at(places)
         return function

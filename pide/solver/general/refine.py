@@ -1,5 +1,6 @@
 """Refine either solver's discretisation until two degrees agree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -21,11 +22,19 @@ ROUNDING = 1e-11
 UNRESOLVED = 0.03  # a relative change between two degrees that leaves no digit
 
 
+class Kept(Protocol):
+    """A system's solution, which any one rank can read, or drop, without the others."""
+
+    def at(self, points: Array) -> Array: ...
+    def noise(self, points: Array) -> Array: ...
+    def function(self, whole: bool) -> "Function":
+        """As a DOLFINx function: split among the ranks that solved it, or ``whole`` on this one."""
+
+
 class System(Protocol):
     """A problem solved on one mesh, at one degree. Its values leave out the problem's offset."""
 
     name: str
-    writes: bool  # whether this rank is the one that saves figures
     floor: float  # a value below this share of the largest is held to the same absolute error
     safety: float  # at a singularity, the error can be this many times the change from `coarser`
     problem: Problem
@@ -50,10 +59,10 @@ class System(Protocol):
     def refined(self, shares: Any) -> Self | None:
         """The same with the worst cells split, or None if that would be too large."""
 
-    def survival(self, rate: float, level: int) -> Curve | None:
-        """P(τ > t) from the start: a degree lower, on this mesh, and then on finer ones."""
+    def survival(self, rate: float) -> Callable[[int], Curve | None]:
+        """P(τ > t) from the start, by level: a degree lower, on this mesh, then on finer ones."""
 
-    def function(self) -> "Function": ...
+    def kept(self) -> Kept: ...
 
 
 @dataclass(frozen=True)
@@ -61,10 +70,6 @@ class Refined:
     fine: System
     coarse: System
     accuracy: float
-
-    def errors(self, points: Array) -> Array:
-        change = abs(self.fine.at(points) - self.coarse.at(points))
-        return self.fine.safety * change + self.fine.noise(points)
 
 
 def refine(system: System, adapt: bool = True, scale: float | None = None) -> Refined:

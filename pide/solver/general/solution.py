@@ -19,11 +19,12 @@ class Solution:
     """u as a function: call it with one coordinate for each axis, inside the domain or outside.
 
     ``value`` is u at the problem's start, and ``accuracy`` the estimated relative error. After a
-    distributed solve, every rank must make the same calls.
+    distributed solve, each rank may use it, or drop it, by itself.
     """
 
     def __init__(self, refined: Refined) -> None:
-        self._refined, system = refined, refined.fine
+        system = refined.fine
+        self._fine, self._coarse, self._safety = system.kept(), refined.coarse.kept(), system.safety
         self.problem, self.solver, self.accuracy = (
             system.problem,
             system.name,
@@ -39,7 +40,7 @@ class Solution:
         """The values at points, whose coordinates broadcast. On the boundary, the inner limit."""
         points, inside = self._points(coordinates)
         values = np.empty(inside.shape)
-        values[inside] = self._completed(self._refined.fine.at(points[:, inside]))
+        values[inside] = self._completed(self._fine.at(points[:, inside]))
         values[~inside] = self.problem.exterior_at(points[:, ~inside])
         return values[()]
 
@@ -47,12 +48,17 @@ class Solution:
         """The estimated absolute error at points."""
         points, inside = self._points(coordinates)
         errors = np.zeros(inside.shape)
-        errors[inside] = self._refined.errors(points[:, inside])
+        points = points[:, inside]
+        change = abs(self._fine.at(points) - self._coarse.at(points))
+        errors[inside] = self._safety * change + self._fine.noise(points)
         return errors[()]
 
     def function(self) -> "Function":
         """u inside the domain, as a DOLFINx function."""
-        function = self._refined.fine.function()
+        return self._function(whole=False)
+
+    def _function(self, whole: bool) -> "Function":
+        function = self._fine.function(whole)
         function.x.array[:] = self._completed(function.x.array)
         function.name = "u"
         return function
@@ -61,13 +67,13 @@ class Solution:
         """Write u for ParaView, as .pvd or .bp."""
         from pide.solver.mesh.export import write
 
-        write(self.function(), Path(path))
+        write(self._function(whole=True), Path(path))
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw u, and save the figure if given a ``path``."""
         from pide.plots.solutions import plot_solution
 
-        return plot_solution(self, path if self._refined.fine.writes else None)
+        return plot_solution(self, path)
 
     def __repr__(self) -> str:
         value = (

@@ -67,22 +67,19 @@ def mean_exit_time(
 def first_system(
     problem: Problem, tolerance: float | None, solver: Solver | None, degree: int | None = None
 ) -> System:
-    obstacle = _obstacle_to_tensor(problem)
+    is_asked_for_mesh = solver == "mesh"
+    obstacle = None if is_asked_for_mesh else _obstacle_to_tensor(problem)
     solver = checked_solver(solver or ("mesh" if obstacle else "tensor"))
     if degree is not None and degree not in (allowed := _DEGREES[solver]):
         raise InputError(f"the {solver} solver's degree lies from {allowed[0]} to {allowed[-1]}")
     tolerance = checked_tolerance(tolerance, solver)
-    refuse_ties(problem)
     if solver == "mesh":
-        if problem.dimension == 1:
-            raise InputError(
-                "the mesh solver needs two dimensions; the tensor solver does intervals"
-            )
         from pide.solver.mesh.system import MeshSystem
 
-        return MeshSystem.first(problem, tolerance, degree)
+        return MeshSystem.first(problem, tolerance, degree, shared=is_asked_for_mesh)
     if obstacle:
         raise InputError(f"the tensor solver cannot take {obstacle}; the mesh solver can")
+    refuse_ties(problem)
     from pide.solver.box.system import BoxSystem
 
     elements = cache(partial(BoxSystem.first, problem, tolerance, degree))

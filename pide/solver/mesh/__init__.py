@@ -1,3 +1,15 @@
-"""The mesh solver: DOLFINx on triangles or quadrilaterals, split among MPI ranks."""
+"""The mesh solver: DOLFINx on intervals, triangles or quadrilaterals, split among MPI ranks.
+
+| Job | Files |
+|---|---|
+| One solve, and its error by cell | system, start, tuning |
+| The equation | forms (local terms), sides (boundary values), walks |
+| The jumps | jumps, surrogate, line_grid, background, clip, exterior |
+| The algebra | operator, space |
+| The domain | domain, cells, finder, checks |
+| Mesh files | files, msh, xdmf, curved |
+| What a script keeps | kept, export, team |
+| The exits of one or two coordinates | pair, exits, on_grid |
+"""
 
 import pide.solver.petsc  # noqa: F401  (before DOLFINx starts PETSc its own way)

@@ -17,7 +17,7 @@ from pide.solver.mesh import cells as shapes
 from pide.solver.mesh import clip
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.space import MeshSpace
-from pide.solver.petsc import Keeper, PETSc
+from pide.solver.petsc import PETSc
 from pide.solver.space import Space
 
 MAX_LINES = 400
@@ -56,7 +56,7 @@ def grid_lines(mesh: Mesh) -> list[Array]:
 class Background:
     """The grid of two broken ``axes``, and the L² projection onto it of the mesh's functions."""
 
-    def __init__(self, space: MeshSpace, axes: list[Space], kept: Keeper) -> None:
+    def __init__(self, space: MeshSpace, axes: list[Space]) -> None:
         self.space, self.axes, comm = space, axes, space.mesh.comm
         self.count = count = axes[0].degree + 1
         self.orders = [np.arange(axis.size).reshape(count, -1).T.ravel() for axis in axes]
@@ -67,12 +67,12 @@ class Background:
         self._overlaps, touched = self._overlap_matrix()
         self._touched = touched[:: count * count]
 
-        self._rows = kept(PETSc.Vec().createMPI((len(rows) * width, PETSc.DECIDE), comm=comm))
+        self._rows = PETSc.Vec().createMPI((len(rows) * width, PETSc.DECIDE), comm=comm)
         self._gatherers = []
         for wanted in (touched, np.add.outer(columns, width * np.arange(axes[0].size)).ravel()):
-            target = kept(PETSc.Vec().createSeq(len(wanted), comm=PETSc.COMM_SELF))
+            target = PETSc.Vec().createSeq(len(wanted), comm=PETSc.COMM_SELF)
             places = PETSc.IS().createGeneral(wanted.astype(PETSc.IntType), PETSc.COMM_SELF)
-            scatter = kept(PETSc.Scatter().create(self._rows, places, target, None))
+            scatter = PETSc.Scatter().create(self._rows, places, target, None)
             self._gatherers.append((scatter, target))
 
     def project(self, x: Array) -> Array:

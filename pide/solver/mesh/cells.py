@@ -1,96 +1,90 @@
-"""The geometry of straight triangles and quadrilaterals, as corners[cell, corner, axis]."""
+"""The geometry of straight cells, given as corners[cell, corner, axis] in DOLFINx's order.
+
+Two corners make an interval, three a triangle and four a quadrilateral. Each is the image of its
+reference cell, in (0, 1) or (0, 1)², under the map that is linear in each reference coordinate.
+"""
 
 import numpy as np
 
-from pide.errors import InputError
 from pide.numerics import Array
 
 AROUND = {3: [0, 1, 2], 4: [0, 1, 3, 2]}  # DOLFINx's corners in the order of a walk, and back
+_NEWTON_STEPS = 8
 
 
 def push_forward(corners: Array, reference: Array) -> Array:
     """The images [axis, cell, point] of reference[point, axis] in every cell."""
-    s, t = reference.T
-    triangle = corners.shape[1] == 3
-    shapes = [1 - s - t, s, t] if triangle else [(1 - s) * (1 - t), s * (1 - t), (1 - s) * t, s * t]
-    return (
-        corners[:, :1].transpose(2, 0, 1) + (corners - corners[:, :1]).transpose(2, 0, 1) @ shapes
-    )
+    origins = corners[:, :1].transpose(2, 0, 1)
+    offsets = corners.transpose(2, 0, 1) - origins
+    return origins + offsets @ _corner_weights(corners.shape[1], reference)
 
 
 def pull_back(corners: Array, points: Array) -> Array:
     """The reference points [cell, point, axis] of points[axis, cell, point], each in its cell."""
-    origin, along, across, *far = corners.transpose(1, 2, 0)[..., None]
-    along, across, offsets = along - origin, across - origin, points - origin
-    twist = far[0] - origin - along - across if far else 0 * origin
+    origin, *others = corners.transpose(1, 2, 0)[..., None]
+    offsets, along = points - origin, others[0] - origin
+    if len(others) == 1:
+        return np.moveaxis(offsets / along, 0, -1)
+    across = others[1] - origin
+    twist = others[2] - origin - along - across if len(others) == 3 else 0 * origin
+    is_affine = (abs(twist) <= 1e-12 * (abs(along) + abs(across))).all()
+    # Newton's method on offsets = along·s + across·t + twist·s·t.
     s = t = np.full((1, 1), 0.5)
-    # Newton's method, which is done in one step on a triangle or a parallelogram.
-    for _ in range(8 if (abs(twist) > 1e-12 * (abs(along) + abs(across))).any() else 1):
-        one, other = along + twist * t, across + twist * s
-        rest, area = offsets - along * s - other * t, _cross(one, other)
-        s, t = s + _cross(rest, other) / area, t + _cross(one, rest) / area
+    for _ in range(1 if is_affine else _NEWTON_STEPS):
+        by_s, by_t = along + twist * t, across + twist * s
+        residual = offsets - along * s - by_t * t
+        determinant = _cross(by_s, by_t)
+        s = s + _cross(residual, by_t) / determinant
+        t = t + _cross(by_s, residual) / determinant
     return np.stack([s, t], axis=-1)
 
 
 def holds(corners: Array, points: Array, slack: float) -> Array:
     """Whether each cell holds its point [axis, cell], give or take the distance ``slack``."""
+    if corners.shape[1] == 2:
+        ends = corners[..., 0]
+        return (ends.min(axis=1) - slack <= points[0]) & (points[0] <= ends.max(axis=1) + slack)
     ring = corners[:, AROUND[corners.shape[1]]].T
     sides = np.roll(ring, -1, axis=1) - ring
-    heights = _cross(sides, points[:, None] - ring) * np.sign(_turns(ring)[0])
+    heights = _cross(sides, points[:, None] - ring) * np.sign(turns(ring)[0])
     return (heights >= -slack * np.hypot(*sides)).all(axis=0)
 
 
-def outward(corners: Array, a: Array | int, b: Array | int) -> tuple[Array, Array]:
-    """The middle [axis, cell] of each cell's side between corners a and b, and its outer normal.
+def outward(corners: Array, ends: Array) -> tuple[Array, Array]:
+    """The middle [axis, cell] of each cell's side with the corners ends[cell], and its normal.
 
-    The normal is as long as the side.
+    The normal points outward. It is as long as the side or, at an interval's end, as the cell.
     """
-    one, other = corners[np.arange(len(corners)), a], corners[np.arange(len(corners)), b]
-    normals = (other - one) @ [[0, 1], [-1, 0]]
-    return (one + other).T / 2, normals.T * np.sign(np.vecdot(normals, one - corners.mean(axis=1)))
+    side = corners[np.arange(len(corners))[:, None], ends]
+    middles = side.mean(axis=1)
+    away = middles - corners.mean(axis=1)
+    if corners.shape[1] == 2:
+        return middles.T, 2 * away.T
+    normals = (side[:, 1] - side[:, 0]) @ [[0, 1], [-1, 0]]
+    return middles.T, normals.T * np.sign(np.vecdot(normals, away))
 
 
 def areas(corners: Array) -> Array:
-    turns = abs(_turns(corners[:, AROUND[corners.shape[1]]].T))
-    return turns.mean(axis=0) / (2 if len(turns) == 3 else 1)
+    """[cell]. An interval's is its length."""
+    if corners.shape[1] == 2:
+        return np.ptp(corners[..., 0], axis=1)
+    parallelograms = abs(turns(corners[:, AROUND[corners.shape[1]]].T)).mean(axis=0)
+    return parallelograms / 2 if corners.shape[1] == 3 else parallelograms
 
 
-def checked(points: Array, cells: Array) -> tuple[Array, Array]:
-    """A sound plane mesh with nothing unused or repeated, in DOLFINx's order of corners."""
-    if points.ndim != 2 or points.shape[1] not in (2, 3) or not np.isfinite(points).all():
-        raise InputError("the points must be rows of finite coordinates (x, y)")
-    if (
-        cells.ndim != 2
-        or cells.shape[1] not in AROUND
-        or cells.dtype.kind not in "iu"
-        or not cells.size
-    ):
-        raise InputError("the cells must be rows of three or four point numbers")
-    if cells.min() < 0 or cells.max() >= len(points):
-        raise InputError("a cell names a point that does not exist")
-    points, merged = np.unique(points, axis=0, return_inverse=True)
-    cells = merged[cells]
-    # Gmsh's older format repeats a cell for each group that it is in.
-    cells = cells[np.sort(np.unique(np.sort(cells), axis=0, return_index=True)[1])]
-    used, cells = np.unique(cells, return_inverse=True)
-    points = points[used]
-    if np.ptp(points[:, 2:], axis=0).sum() > 1e-9 * np.ptp(points, axis=0).max():
-        raise InputError("the mesh must lie in a plane of constant z")
-    ring = points[cells, :2].T
-    turns = _turns(ring) / (np.ptp(ring, axis=1).prod(axis=0) + 1e-300)
-    for cell in np.flatnonzero(~((turns > 1e-10).all(axis=0) | (turns < -1e-10).all(axis=0))):
-        x, y = ring[:, :, cell].mean(axis=1)
-        raise InputError(f"the cell at ({x:g}, {y:g}) is flat or not convex")
-    # With every cell walked the same way round, no side is walked twice in one direction.
-    walks = np.where(turns[0, :, None] > 0, cells, cells[:, ::-1]).astype(np.int64)
-    if len(np.unique(walks * len(points) + np.roll(walks, -1, axis=1))) < walks.size:
-        raise InputError("some cells overlap")
-    return points[:, :2], cells[:, AROUND[cells.shape[1]]]
-
-
-def _turns(ring: Array) -> Array:
+def turns(ring: Array) -> Array:
     """[corner, cell]: twice the signed area at each corner, from ring[axis, corner, cell]."""
     return _cross(np.roll(ring, -1, axis=1) - ring, np.roll(ring, 1, axis=1) - ring)
+
+
+def _corner_weights(count: int, reference: Array) -> list[Array]:
+    """[corner][point]: the Lagrange functions of the first degree."""
+    s, t = reference[:, 0], reference[:, -1]
+    if count == 2:
+        return [1 - s, s]
+    if count == 3:
+        return [1 - s - t, s, t]
+    return [(1 - s) * (1 - t), s * (1 - t), (1 - s) * t, s * t]
 
 
 def _cross(one: Array, other: Array) -> Array:

@@ -1,27 +1,26 @@
 """Solutions as DOLFINx functions, and as files for ParaView."""
 
 import shutil
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-from dolfinx import fem, io, mesh
+from dolfinx import fem, io
 from mpi4py import MPI
 
-from pide.errors import InputError
+from pide.errors import InputError, about
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.mesh.domain import Mesh
 from pide.writing import draft_folder, publish
 
+_STALE = 20.0  # seconds, after which a turn is taken to be that of a killed process
+
 
 def box_function(lines: list[Array], degree: int, at: Callable[[Array], Array]) -> fem.Function:
     """A function of the tensor solver, whole on this rank."""
-    if len(lines) == 2:
-        grid = Mesh.from_lines(lines, MPI.COMM_SELF).dolfinx
-    else:
-        grid = mesh.create_interval(MPI.COMM_SELF, len(lines[0]) - 1, [0, len(lines[0]) - 1])
-        grid.geometry.x[:, 0] = lines[0][np.rint(grid.geometry.x[:, 0]).astype(int)]
+    grid = Mesh.from_lines(lines, MPI.COMM_SELF).dolfinx
     function = fem.Function(space := fem.functionspace(grid, ("DG", degree)))
     points = space.tabulate_dof_coordinates()[space.dofmap.list, : len(lines)]
     # A node on a cell's side is read from just inside that cell.
@@ -43,10 +42,28 @@ def write(function: fem.Function, path: Path) -> None:
         with together(comm):
             if comm.rank == 0:
                 _require_whole(folder, path)
-                publish(folder, path)
+                with _in_turn(path):
+                    publish(folder, path)
     finally:
         if comm.rank == 0:
             shutil.rmtree(folder)
+
+
+@contextmanager
+def _in_turn(path: Path) -> Iterator[None]:
+    """Ranks that each write the same name take turns, since it is several files or a folder."""
+    token, deadline = path.with_name(f".{path.name}.turn"), time.monotonic() + _STALE
+    with about(path):
+        while time.monotonic() < deadline:
+            with suppress(FileExistsError):
+                token.mkdir()  # which, unlike a lock, every file system offers
+                break
+            time.sleep(0.01)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            token.rmdir()
 
 
 def _write_draft(function: fem.Function, path: Path) -> None:

@@ -1,21 +1,32 @@
 """The local terms in UFL, compiled once for each kind of element.
 
-One form serves continuous and broken elements. Boundary values are imposed weakly, so that an
-edge which the process cannot creep out of is left free.
+They are those of  q u − A : ∇²u − b · ∇u = f,  u = g on the boundary, where A is half the
+covariance, b the drift and q the killing:
+
+    ∫ ∇u · div(A v) − (b · ∇u) v + q u v  +  ∮ u B(v) − (A∇u · n) v  =  ∫ f v  +  ∮ g B(v),
+
+    B(v) = (penalty · nᵀA n + max(b · n, 0)) v − div(A v) · n.
+
+So g is imposed weakly, by Nitsche's method, and an edge that neither diffusion nor drift crosses
+is left free. Discontinuous elements add the same terms on the sides between cells, which is the
+symmetric interior penalty method with upwinding: see Houston, Schwab and Süli, "Discontinuous
+hp-finite element methods for advection-diffusion-reaction problems" (2002).
 """
 
 from dataclasses import dataclass
 from functools import cache
 
 import basix.ufl
+import numpy as np
 import ufl
 from dolfinx import fem
 from mpi4py import MPI
 
+from pide.numerics import Array
 from pide.solver.element import compiler_cache
+from pide.solver.mesh import tuning
 
-PENALTY = 3.0
-LEAST_DRIFT = 1e-6  # beside the diffusion's slope; a weaker one is rounding
+BOUNDARY_PART = 1  # the label of the sides on which boundary values are assembled
 
 
 @dataclass(frozen=True)
@@ -24,76 +35,97 @@ class Element:
 
     shape: str
     degree: int
-    broken: bool
+    discontinuous: bool
     varying: bool
 
-    def lagrange(self, degree: int, broken: bool = True, size: int = 0) -> basix.ufl._ElementBase:
-        return basix.ufl.element(
-            "Lagrange", self.shape, degree, discontinuous=broken, shape=(size,) if size else None
-        )
+    @property
+    def dimension(self) -> int:
+        return 1 if self.shape == "interval" else 2
 
     @property
     def unknown(self) -> basix.ufl._ElementBase:
-        return self.lagrange(self.degree, self.broken)
+        return self._lagrange(self.degree, discontinuous=self.discontinuous)
 
     @property
     def data(self) -> basix.ufl._ElementBase:
-        return self.lagrange(self.degree)
+        return self._lagrange(self.degree, discontinuous=True)
 
     @property
     def coefficients(self) -> basix.ufl._ElementBase:
-        """Half the covariance (xx, xy, yy), the drift (x, y), and the killing."""
-        return self.lagrange(self.degree * self.varying, size=6)
+        """With the components of `packed`."""
+        count = self.dimension * (self.dimension + 3) // 2 + 1
+        degree = self.degree if self.varying else 0
+        return self._lagrange(degree, discontinuous=True, shape=(count,))
+
+    def _lagrange(self, degree: int, **options: object) -> basix.ufl._ElementBase:
+        return basix.ufl.element("Lagrange", self.shape, degree, **options)
+
+
+def packed(diffusion: Array, drift: Array, killing: Array) -> Array:
+    """[..., coefficient]: the upper triangle of A[axis, axis, ...], b[axis, ...] and q[...]."""
+    return np.stack([*diffusion[np.triu_indices(len(drift))], *drift, killing], axis=-1)
 
 
 @dataclass(frozen=True)
 class Forms:
+    """The left side, the two integrals on the right, and the symbols of what they are given."""
+
     operator: fem.forms.CompiledForm
     source: fem.forms.CompiledForm
     boundary: fem.forms.CompiledForm
     coefficients: ufl.Coefficient
-    data: ufl.Coefficient
+    data: ufl.Coefficient  # f or g
 
 
 @cache
 def forms(element: Element) -> Forms:
-    mesh = ufl.Mesh(basix.ufl.element("Lagrange", element.shape, 1, shape=(2,)))
+    mesh = ufl.Mesh(basix.ufl.element("Lagrange", element.shape, 1, shape=(element.dimension,)))
     space = ufl.FunctionSpace(mesh, element.unknown)
     u, v, n = ufl.TrialFunction(space), ufl.TestFunction(space), ufl.FacetNormal(mesh)
-    c = ufl.Coefficient(ufl.FunctionSpace(mesh, element.coefficients))
+    coefficients = ufl.Coefficient(ufl.FunctionSpace(mesh, element.coefficients))
     data = ufl.Coefficient(ufl.FunctionSpace(mesh, element.data))
-    diffusion = ufl.as_matrix([[c[0], c[1]], [c[1], c[2]]])
-    drift, killing = ufl.as_vector([c[3], c[4]]), c[5]
-    rule = {"quadrature_degree": element.degree * (2 + element.varying)}
+    diffusion, drift, killing = _unpacked(coefficients, element.dimension)
+    rule = {"quadrature_degree": element.degree * (3 if element.varying else 2)}
     dx, ds, dS = (ufl.Measure(name, mesh, metadata=rule) for name in ("dx", "ds", "dS"))
 
     # The generator is not in divergence form, so the test function takes the diffusion along.
     test_flux = ufl.div(diffusion * v)
     flux = ufl.dot(diffusion * ufl.grad(u), n)
-    thinness = ufl.sqrt(ufl.inner(ufl.JacobianInverse(mesh) * n, ufl.JacobianInverse(mesh) * n))
-    penalty = PENALTY * (element.degree + 1) ** 2 * thinness * ufl.dot(diffusion * n, n)
+    across = ufl.JacobianInverse(mesh) * n
+    thinness = ufl.sqrt(ufl.inner(across, across))
+    penalty = tuning.PENALTY * (element.degree + 1) ** 2 * thinness * ufl.dot(diffusion * n, n)
     outflow = ufl.max_value(ufl.dot(drift, n), 0)
     # Where the diffusion vanishes at an edge, its slope alone would still impose the value. The
     # process cannot cross such an edge against the drift, so there the slope is left out.
     slope = ufl.dot(ufl.div(diffusion), n)
-    closed = ufl.lt(penalty + LEAST_DRIFT * abs(slope), -ufl.dot(drift, n))
+    closed = ufl.lt(penalty + tuning.LEAST_DRIFT * abs(slope), -ufl.dot(drift, n))
     on_boundary = (penalty + outflow + ufl.conditional(closed, slope, 0)) * v
     on_boundary -= ufl.dot(test_flux, n)
 
     inside = ufl.dot(ufl.grad(u), test_flux) - ufl.dot(drift, ufl.grad(u)) * v + killing * u * v
     operator = inside * dx + (u * on_boundary - flux * v) * ds
-    if element.broken:
+    if element.discontinuous:
         between = ufl.jump(u) * (ufl.avg(penalty) * ufl.jump(v) + ufl.jump(outflow * v))
         between -= ufl.dot(ufl.jump(u, n), ufl.avg(test_flux))
         between -= ufl.dot(ufl.avg(ufl.grad(u)), 2 * ufl.avg(diffusion * n * v))
         operator += between * dS
+    return Forms(
+        _compiled(operator),
+        _compiled(data * v * dx),
+        _compiled(data * on_boundary * ds(BOUNDARY_PART)),
+        coefficients,
+        data,
+    )
+
+
+def _unpacked(c: ufl.Coefficient, dimension: int) -> tuple[ufl.core.expr.Expr, ...]:
+    if dimension == 1:
+        return ufl.as_matrix([[c[0]]]), ufl.as_vector([c[1]]), c[2]
+    return ufl.as_matrix([[c[0], c[1]], [c[1], c[2]]]), ufl.as_vector([c[3], c[4]]), c[5]
+
+
+def _compiled(form: ufl.Form) -> fem.forms.CompiledForm:
+    flags = ["-O2", "-g0", "-ftree-vectorize"]
     with compiler_cache() as folder:
-        options = {
-            "cache_dir": folder,
-            "cffi_extra_compile_args": ["-O2", "-g0", "-ftree-vectorize"],
-        }
-        compiled = [
-            fem.compile_form(MPI.COMM_SELF, form, jit_options=options)
-            for form in (operator, data * v * dx, data * on_boundary * ds(1))
-        ]
-    return Forms(compiled[0], compiled[1], compiled[2], c, data)
+        options = {"cache_dir": folder, "cffi_extra_compile_args": flags}
+        return fem.compile_form(MPI.COMM_SELF, form, jit_options=options)

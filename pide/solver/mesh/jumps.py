@@ -1,136 +1,156 @@
-"""The jump integral on a mesh, by way of the background grid.
+"""The jump integral on a mesh, by way of a grid of discontinuous Legendre polynomials.
 
-With Π the projection onto the grid and K the integral there, it is Πᵀ(K + λ)Π − λ. The rate λ
-joins the local killing, and holds down what the grid does not see. If the mesh is the grid, Π
-loses nothing and this is the exact Galerkin matrix.
+With Π the L² projection onto the grid and J the integral's Galerkin matrix there, it is
+
+    Πᵀ(J + λ)Π − λ.
+
+The rate λ joins the local killing, and holds down what the grid does not see. If the mesh is the
+grid, Π loses nothing and this is the exact Galerkin matrix.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pide.numerics import Array
 from pide.solver.general.problem import Problem
-from pide.solver.jump_matrix import jump_matrices
+from pide.solver.jump_matrix import jump_rows
 from pide.solver.measure import JumpMeasures
-from pide.solver.mesh.background import Background
+from pide.solver.mesh import tuning
+from pide.solver.mesh.background import Background, grid_lines
 from pide.solver.mesh.exterior import exterior_on
+from pide.solver.mesh.forms import packed
+from pide.solver.mesh.line_grid import LineGrid
 from pide.solver.mesh.space import MeshSpace
-from pide.solver.petsc import Keeper
+from pide.solver.mesh.surrogate import moments, surrogate
+from pide.solver.mesh.walks import without_step
 from pide.solver.problem import Coordinate, ExitProblem
 from pide.solver.space import Space
 
-SMALL = 1e-2  # of the narrowest cell: with infinite variation, shorter jumps act as diffusion
+_CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line is left out
 
 
-class Jumps:
-    """``local`` is what the jumps add to the forms' six coefficients."""
+class MeshJumps:
+    """x ↦ Πᵀ(J + λ)Πx. ``local`` is what the jumps add to the forms' coefficients."""
 
-    def __init__(
-        self,
-        operator: ExitProblem,
-        space: MeshSpace,
-        lines: list[Array],
-        outer: list[Array],
-        kept: Keeper,
-    ) -> None:
-        self.operator, self.space, degree = operator, space, space.element.degree
-        axes = [Space(_joined(*pair), degree, False) for pair in zip(lines, outer, strict=True)]
-        self.grid, self.local, self.matrices = Background(space, axes, kept), np.zeros(6), []
-        for k, (coordinate, axis) in enumerate(zip(operator.coordinates, axes, strict=True)):
-            widths, order = np.diff(lines[k]), self.grid.orders[k]
-            matrices, self.local[2 * k] = _axis_matrices(coordinate, axis, SMALL * widths.min())
-            self.matrices.append(np.ascontiguousarray(matrices[:, order[:, None], order]))
-            self.local[5] += _moments(coordinate, np.median(widths) / degree**2)[2]
+    def __init__(self, operator: ExitProblem, space: MeshSpace, outer: Sequence[Array]) -> None:
+        self._operator, self._space = operator, space
+        operator, degree = without_step(operator), space.element.degree
+        axes, matrices, diffusions, rate = [], [], [], 0.0
+        for k, lines in enumerate(grid_lines(space.mesh)):
+            coordinate, widths = operator.coordinates[k], np.diff(lines)
+            axis = Space(_joined(lines, outer[k]) if outer else lines, degree, continuous=False)
+            cells = np.arange(axis.cells)
+            if space.mesh.dimension == 1:
+                cells = np.searchsorted(axis.mesh, lines[:-1])
+            short = tuning.SHORT_JUMP * widths.min()
+            found, diffusion = _axis_matrices(coordinate, axis, cells, short)
+            axes.append(axis)
+            matrices.append(found)
+            diffusions.append(diffusion)
+            rate += moments(coordinate, np.median(widths) / degree**2)[2]
+        self.local = packed(np.diag(diffusions), np.zeros(len(axes)), np.array(rate))
+        self._integral: _OnLine | _InPlane
+        if len(axes) == 1:
+            self._integral = _OnLine(LineGrid(space, axes[0]), matrices[0][0], rate)
+        else:
+            self._integral = _InPlane(Background(space, axes), matrices, operator.shock_rates, rate)
 
     def __call__(self, x: Array, transposed: bool = False) -> Array:
-        return self._integral(self.grid.project(x), transposed)
+        return self._integral(self._integral.grid.project(x), transposed)
 
     def surrogate(self) -> Array:
         """[cell, coefficient]: local terms that act like the jumps, for the preconditioner."""
-        # A broken element can step, which is finer than any wave.
-        fineness = self.space.element.degree**2 * (5 if self.space.element.broken else 1)
-        scales = np.ptp(self.space.mesh.corners, axis=1) / fineness
-        terms = np.zeros((len(scales), 6))
-        for k, coordinate in enumerate(self.operator.coordinates):
-            split = _best_split(coordinate, scales[:, k], np.ptp(self.operator.bounds[k]) / 3)
-            terms[:, 2 * k], terms[:, 3 + k], rates = _moments(coordinate, split)
-            terms[:, 5] += rates
-        return terms
+        return surrogate(self._operator, self._space)
 
     def exterior_load(self, problem: Problem) -> Array:
         """What jumps bring from outside the domain."""
-        return self._integral(exterior_on(self.grid, problem))
+        return self._integral.exterior_load(problem)
 
-    def _integral(self, rows: Array, transposed: bool = False) -> Array:
-        first, second = (m if transposed else m.mT for m in self.matrices)
-        image = self.local[5] * rows
+
+class _OnLine:
+    """Πᵀ(J + λ) on an interval, where J is one dense matrix."""
+
+    def __init__(self, grid: LineGrid, rows: Array, rate: float) -> None:
+        self.grid = grid
+        self._inner = rows[:, grid.inner] + rate * np.eye(len(rows))
+        self._outer = rows[:, ~grid.inner]
+
+    def __call__(self, values: Array, transposed: bool) -> Array:
+        return self.grid.test(values @ self._inner if transposed else self._inner @ values)
+
+    def exterior_load(self, problem: Problem) -> Array:
+        return self.grid.test(self._outer @ self.grid.exterior(problem))
+
+
+class _InPlane:
+    """Πᵀ(J + λ) with J = J₁ ⊗ 1 + 1 ⊗ J₂ + Σ shock_rates[s] · S₁[s] ⊗ S₂[s].
+
+    ``matrices`` has, for each axis, [J and then each S, row, column]. A function on the grid is a
+    matrix, so each Kronecker product is a product from the right, a turn, and another one.
+    """
+
+    def __init__(
+        self, grid: Background, matrices: list[Array], shock_rates: Array, rate: float
+    ) -> None:
+        self.grid, self._shock_rates, self._rate = grid, shock_rates, rate
+        self._matrices = [
+            np.ascontiguousarray(own[:, order[:, None], order])
+            for own, order in zip(matrices, grid.orders, strict=True)
+        ]
+
+    def __call__(self, rows: Array, transposed: bool = False) -> Array:
+        first, second = (m if transposed else m.mT for m in self._matrices)
+        image = self._rate * rows
         if len(second):
             image += rows @ second[0]
         if len(first):
             columns = self.grid.turn(rows) @ first[0]
-            for rate, one, other in zip(
-                self.operator.shock_rates, first[1:], second[1:], strict=True
-            ):
+            for rate, one, other in zip(self._shock_rates, first[1:], second[1:], strict=True):
                 columns += rate * self.grid.turn(rows @ other) @ one
             image += self.grid.turn_back(columns)
         return self.grid.test(image)
 
+    def exterior_load(self, problem: Problem) -> Array:
+        return self(exterior_on(self.grid, problem))
+
 
 def _joined(lines: Array, extra: Array) -> Array:
-    clear = abs(extra[:, None] - lines).min(axis=1) > 1e-8 * np.ptp(lines)
-    return np.union1d(lines, extra[clear | (extra < lines[0]) | (extra > lines[-1])])
+    beyond = (extra < lines[0]) | (extra > lines[-1])
+    clear = abs(extra[:, None] - lines).min(axis=1) > _CLEARANCE * np.ptp(lines)
+    return np.union1d(lines, extra[beyond | clear])
 
 
-def _axis_matrices(coordinate: Coordinate, axis: Space, small: float) -> tuple[Array, float]:
-    """[own measure or shock, row, column], and half the variance of the jumps that are left out."""
+def _axis_matrices(
+    coordinate: Coordinate, axis: Space, cells: Array, short: float
+) -> tuple[Array, float]:
+    """[own measure or shock, row in ``cells``, column], and the diffusion for jumps left out."""
     if (jumps := coordinate.jumps) is None:
         return np.empty((0, axis.size, axis.size)), 0.0
     diffusion = drift = 0.0
     if coordinate.compensated:
-        # Broken polynomials have no finite energy under these jumps, but under the longer ones.
-        panels, atoms = abs(jumps.sizes).max(axis=1) > small, abs(jumps.atom_sizes) > small
-        short = np.append(np.repeat(~panels, jumps.sizes.shape[1]), ~atoms)
-        diffusion = float(jumps.nodes[0][short] ** 2 @ jumps.nodes[1][short, 0] / 2)
-        jumps = JumpMeasures(
-            jumps.sizes[panels],
-            jumps.densities[panels],
-            jumps.atom_sizes[atoms],
-            jumps.atom_masses[atoms],
-        )
+        # Discontinuous functions have finite energy only under the longer of these jumps.
+        jumps, diffusion = _longer_than(jumps, short)
         drift = -jumps.first_moment(coordinate.truncation)
-    matrices = jump_matrices(
-        axis, replace(coordinate, jumps=jumps, compensated=False), np.zeros((1, 1))
-    )[0]
+    plain = replace(coordinate, jumps=jumps, compensated=False)
+    matrices = jump_rows(axis, plain, cells)
     if drift:
-        matrices[0] += drift * axis.derivative(drift > 0)
-    return matrices[..., :-2], diffusion
+        rows = np.add.outer(axis.cells * np.arange(axis.degree + 1), cells).ravel()
+        matrices[0] += drift * axis.derivative(upward=drift > 0)[rows, : axis.size]
+    return matrices, diffusion
 
 
-def _best_split(coordinate: Coordinate, finest: Array, widest: float) -> Array:
-    """For each cell, the size below which jumps are best taken as diffusion, and above as killing.
-
-    That overstates what they do to both the finest and the widest waves, and this evens it out.
-    The finest count for more, as there are many of them.
-    """
-    lengths = np.geomspace(min(finest.min(initial=widest), widest), widest, 40)
-    diffusion, _, rates = _moments(coordinate, lengths)
-    local = coordinate.volatility**2 / 2 / lengths**2 + abs(coordinate.drifts[0]) / lengths
-    symbols = local + diffusion[:, None] / lengths**2 + rates[:, None] + 1e-300  # [split, wave]
-    excess = symbols / symbols.diagonal()
-    return lengths[np.maximum(excess**4, excess[:, -1:]).argmin(axis=0)][
-        np.searchsorted(lengths[:-1], finest)
-    ]
-
-
-def _moments(coordinate: Coordinate, scales: Array) -> Array:
-    """Half the variance and the drift of the jumps below each scale, and the rate of the rest."""
-    if coordinate.jumps is None:
-        return np.zeros((3, *np.shape(scales)))
-    sizes, masses = coordinate.jumps.nodes
-    order = np.argsort(abs(sizes))
-    sizes, masses = sizes[order], masses[order, 0]
-    shorter = np.searchsorted(abs(sizes), scales)
-    moments = [sizes**2 * masses / 2, sizes * masses * (not coordinate.compensated)]
-    sums = np.pad(np.cumsum(moments, axis=1), ((0, 0), (1, 0)))
-    return np.array([*sums[:, shorter], np.append(masses[::-1].cumsum()[::-1], 0)[shorter]])
+def _longer_than(jumps: JumpMeasures, short: float) -> tuple[JumpMeasures, float]:
+    """Those jumps, and half the variance of the rest: Asmussen and Rosiński's approximation."""
+    panels = abs(jumps.sizes).max(axis=1) > short
+    atoms = abs(jumps.atom_sizes) > short
+    left_out = np.append(np.repeat(~panels, jumps.sizes.shape[1]), ~atoms)
+    sizes, masses = jumps.nodes
+    longer = JumpMeasures(
+        jumps.sizes[panels],
+        jumps.densities[panels],
+        jumps.atom_sizes[atoms],
+        jumps.atom_masses[atoms],
+    )
+    return longer, float(sizes[left_out] ** 2 @ masses[left_out, 0] / 2)

@@ -8,58 +8,52 @@ import numpy as np
 from pide.errors import SolveError
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.mesh import cells as shapes
-from pide.solver.mesh.space import MeshSpace
-from pide.solver.petsc import Keeper, PETSc
+from pide.solver.mesh import tuning
+from pide.solver.mesh.cells import push_forward
+from pide.solver.mesh.forms import packed
+from pide.solver.mesh.space import MeshSpace, PointFunction
+from pide.solver.petsc import PETSc, free_dropped
 from pide.solver.problem import ExitProblem
 
-MAX_ITERATIONS = 600
-MULTIGRID_FROM = 10_000  # unknowns; below this, factorising is quicker
-
-_MULTIGRID = {
-    "pc_type": "hypre",
-    "pc_hypre_boomeramg_coarsen_type": "HMIS",
-    "pc_hypre_boomeramg_interp_type": "ext+i",
-    "pc_hypre_boomeramg_P_max": 4,
-    "pc_hypre_boomeramg_strong_threshold": 0.4,
-}
-_FACTORISATION = {"pc_type": "lu", "pc_factor_mat_solver_type": "mumps", "mat_mumps_icntl_14": 60}
+_PREFIX = "pide_"  # of the PETSc options by which a user may replace ours
 
 
 class MeshOperator:
     """The local terms are a sparse matrix, and the jumps are applied without one.
 
-    The preconditioner inverts the local terms, with a local surrogate for the jumps.
+    The preconditioner inverts the local terms, with a local surrogate for the jumps. ``outer``
+    has each axis's nodes beyond the domain, if the exterior's data will be needed.
     """
 
     def __init__(
         self,
         operator: ExitProblem,
         space: MeshSpace,
-        killing: Callable[[Array], Array],
-        outer: Sequence[Array] = (np.empty(0),) * 2,
+        killing: PointFunction,
+        outer: Sequence[Array] = (),
     ) -> None:
-        self.space, self.iterations, self._kept = space, 0, Keeper()
+        self.space, self.iterations = space, 0
+        free_dropped(space.mesh.comm)
         with together(space.mesh.comm):
             values = _coefficients(operator, space, killing)
         self.jumps = None
         if any(coordinate.jumps for coordinate in operator.coordinates):
-            from pide.solver.mesh.background import grid_lines
-            from pide.solver.mesh.jumps import Jumps
+            from pide.solver.mesh.jumps import MeshJumps  # which loads the compiled loops
 
-            self.jumps = Jumps(operator, space, grid_lines(space.mesh), list(outer), self._kept)
+            self.jumps = MeshJumps(operator, space, outer)
         self.coefficients = space.coefficients(values + (self.jumps.local if self.jumps else 0))
-        self._local = self._approximation = self._kept(space.matrix(self.coefficients))
+        self._local = self._approximation = space.matrix(self.coefficients)
         if self.jumps:
             similar = space.coefficients(values + self.jumps.surrogate()[:, None])
-            self._approximation = self._kept(space.matrix(similar))
-        self._in, self._out = map(self._kept, self._local.createVecs())
+            self._approximation = space.matrix(similar)
+        self._in, self._out = self._local.createVecs()
 
     def __call__(self, x: Array) -> Array:
         image = self._times(self._local, x)
         return image - self.jumps(x) if self.jumps else image
 
     def weigh(self, x: Array) -> Array:
+        """The mass matrix times x."""
         return self._times(self._mass, x)
 
     def ones(self) -> Array:
@@ -72,11 +66,14 @@ class MeshOperator:
         return self.space.at(x, points)
 
     def invert(self, load: Array, tolerance: float, transposed: bool = False) -> Array:
+        """Solve until the preconditioned residual has fallen by the factor ``tolerance``."""
         solver = self._adjoint_solver if transposed else self._solver
+        solver.setTolerances(rtol=tolerance, atol=1e-300, max_it=tuning.MAX_ITERATIONS)
         self._in.array_w[:] = load
-        solver.setTolerances(rtol=tolerance, atol=1e-300, max_it=MAX_ITERATIONS)
-        direct = transposed and solver is self._solver
-        (solver.solveTranspose if direct else solver.solve)(self._in, self._out)
+        if transposed and solver is self._solver:
+            solver.solveTranspose(self._in, self._out)
+        else:
+            solver.solve(self._in, self._out)
         self.iterations = solver.getIterationNumber()
         if solver.getConvergedReason() < 0:
             raise SolveError(f"the mesh solver's GMRES did not converge in {self.iterations} steps")
@@ -84,7 +81,8 @@ class MeshOperator:
 
     @property
     def _uses_multigrid(self) -> bool:
-        return not self.space.element.broken and self.space.map.size_global > MULTIGRID_FROM
+        is_large = self.space.map.size_global > tuning.MULTIGRID_FROM
+        return is_large and not self.space.element.discontinuous
 
     @cached_property
     def _solver(self) -> PETSc.KSP:
@@ -95,21 +93,17 @@ class MeshOperator:
         if not self._uses_multigrid:
             return self._solver
         # hypre's own transposed cycle is a much weaker one.
-        return self._krylov(self._kept(self._approximation.transpose(PETSc.Mat())), transposed=True)
+        return self._krylov(self._approximation.transpose(PETSc.Mat()), transposed=True)
 
     def _krylov(self, approximation: PETSc.Mat, transposed: bool) -> PETSc.KSP:
-        comm, shell = self.space.mesh.comm, _Shell(self._local, self.jumps, transposed)
-        matrix = self._kept(PETSc.Mat().createPython(self._local.getSizes(), shell, comm))
-        solver = self._kept(PETSc.KSP().create(comm))
+        comm = self.space.mesh.comm
+        product = _LocalMinusJumps(self._local, self.jumps, transposed)
+        matrix = PETSc.Mat().createPython(self._local.getSizes(), product, comm)
+        solver = PETSc.KSP().create(comm)
         solver.setOperators(matrix, approximation)
-        solver.setOptionsPrefix("pide_")
-        options = PETSc.Options("pide_")
-        chosen = {
-            "ksp_type": "gmres",
-            "ksp_gmres_restart": 100,
-            "ksp_gmres_cgs_refinement_type": "refine_ifneeded",
-        }
-        chosen |= _MULTIGRID if self._uses_multigrid else _FACTORISATION
+        solver.setOptionsPrefix(_PREFIX)
+        options = PETSc.Options(_PREFIX)
+        chosen = tuning.GMRES | (tuning.MULTIGRID if self._uses_multigrid else tuning.FACTORISATION)
         ours = {name: value for name, value in chosen.items() if name not in options}
         for name, value in ours.items():
             options[name] = value
@@ -121,7 +115,9 @@ class MeshOperator:
 
     @cached_property
     def _mass(self) -> PETSc.Mat:
-        return self._kept(self.space.matrix(self.space.coefficients(np.eye(6)[5])))
+        dimension = self.space.mesh.dimension
+        unit_killing = packed(np.zeros((dimension, dimension)), np.zeros(dimension), np.array(1.0))
+        return self.space.matrix(self.space.coefficients(unit_killing))
 
     def _times(self, matrix: PETSc.Mat, x: Array) -> Array:
         self._in.array_w[:] = x
@@ -129,33 +125,51 @@ class MeshOperator:
         return self._out.array_r.copy()
 
 
-class _Shell:
+class _LocalMinusJumps:
+    """The products of a PETSc matrix of type Python."""
+
     def __init__(
         self, local: PETSc.Mat, jumps: Callable[..., Array] | None, transposed: bool
     ) -> None:
         self.local, self.jumps, self.transposed = local, jumps, transposed
 
-    def mult(self, _: PETSc.Mat, x: PETSc.Vec, y: PETSc.Vec, transposed: bool = False) -> None:
-        transposed |= self.transposed
-        (self.local.multTranspose if transposed else self.local.mult)(x, y)
+    def mult(self, _: PETSc.Mat, x: PETSc.Vec, y: PETSc.Vec) -> None:
+        self._apply(x, y, self.transposed)
+
+    def multTranspose(self, _: PETSc.Mat, x: PETSc.Vec, y: PETSc.Vec) -> None:
+        self._apply(x, y, not self.transposed)
+
+    def _apply(self, x: PETSc.Vec, y: PETSc.Vec, transposed: bool) -> None:
+        if transposed:
+            self.local.multTranspose(x, y)
+        else:
+            self.local.mult(x, y)
         if self.jumps:
             y.array[:] -= self.jumps(x.array_r, transposed)
 
-    def multTranspose(self, matrix: PETSc.Mat, x: PETSc.Vec, y: PETSc.Vec) -> None:
-        self.mult(matrix, x, y, transposed=True)
 
-
-def _coefficients(
-    operator: ExitProblem, space: MeshSpace, killing: Callable[[Array], Array]
-) -> Array:
+def _coefficients(operator: ExitProblem, space: MeshSpace, killing: PointFunction) -> Array:
     """[cell, node, coefficient], with one cell and one node if they are constant."""
     on_sides = inside = space.mesh.bounds.mean(axis=1)[:, None, None]
     if space.element.varying:
-        # Neighbours must agree on the diffusion at their common side. The rest may step there.
-        grain = 2.0 ** np.floor(np.log2(1e-11 * abs(space.mesh.bounds).max()))
-        on_sides = np.round(shapes.push_forward(space.mesh.corners, space.nodes) / grain) * grain
-        inside = shapes.push_forward(space.mesh.corners, space.nodes + 1e-8 * (1 / 3 - space.nodes))
-    half = operator.local(on_sides)[1] / 2
-    return np.stack(
-        [half[0, 0], half[0, 1], half[1, 1], *operator.local(inside)[0], killing(inside)], axis=-1
+        on_sides, inside = _node_points(space)
+    drift = operator.local(inside)[0]
+    covariance = operator.local(on_sides)[1]
+    return packed(covariance / 2, drift, killing(inside))
+
+
+def _node_points(space: MeshSpace) -> tuple[Array, Array]:
+    """Each cell's nodes [axis, cell, node], as neighbours share them, and then just inside it.
+
+    Neighbours must agree on the diffusion at their common side. The rest may step there.
+    """
+    mesh = space.mesh
+    least = 16 * mesh.rounding
+    grain = 2.0 ** np.floor(
+        np.log2(max(tuning.SIDE_GRAIN * np.ptp(mesh.bounds, axis=1).max(), least))
     )
+    nodes = push_forward(mesh.corners, space.nodes)
+    inward = mesh.corners.mean(axis=1).T[..., None] - nodes
+    radii = abs(inward).max(axis=(0, 2))[:, None]
+    nudges = np.maximum(tuning.INSIDE_NUDGE, least / radii)
+    return np.round(nodes / grain) * grain, nodes + nudges * inward

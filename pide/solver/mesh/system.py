@@ -4,175 +4,168 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from dolfinx import fem
 from mpi4py import MPI
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.box.grid import Grid
-from pide.solver.general.breaks import exterior_breaks, inner_breaks
+from pide.solver.general.breaks import exterior_breaks
 from pide.solver.general.outer_cells import outer_cells
 from pide.solver.general.problem import Problem
-from pide.solver.mesh.cells import push_forward
+from pide.solver.general.ties import refuse_ties
+from pide.solver.mesh import start, tuning
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
+from pide.solver.mesh.kept import KeptSolution, KeptSurvival
 from pide.solver.mesh.operator import MeshOperator
 from pide.solver.mesh.space import MeshSpace
-from pide.solver.problem import Coordinate
-from pide.solver.survival.decay import Curve, krylov_size, reduced
+from pide.solver.mesh.team import meet
 
-KRYLOV_TOLERANCE = 1e-10
-MAX_UNKNOWNS = 600_000  # on each rank, past which a mesh is not refined
-MAX_PECLET = 3.0  # of a cell, for each degree; past this, elements are broken and upwind
+_ERROR_CLASSES = 700  # cells are sorted by error into classes a factor of √2 apart...
+_CLASS_OF_ONE = 600  # ...so that ranks need exchange only each class's sum
 
 
 class MeshSystem:
-    """Solves on construction. See `pide.solver.general.refine.System` for the methods.
+    """Galerkin's equations (q − L) u = f + (what g brings), solved on construction.
 
-    A rectangle's mesh comes from a ``grid``, and is refined by whole rows and columns.
+    See `pide.solver.general.refine.System` for the methods. The mesh of an interval or a rectangle
+    comes from a ``grid``, and is refined by whole rows and columns.
     """
 
-    name, floor = "mesh", 1e-5
+    name, floor = "mesh", tuning.FLOOR
 
     def __init__(
         self, problem: Problem, mesh: Mesh, element: Element, tolerance: float, grid: Grid | None
     ) -> None:
         self.problem, self.tolerance, self.grid = problem, tolerance, grid
-        self.most_unknowns, self.writes = MAX_UNKNOWNS * mesh.comm.size, mesh.comm.rank == 0
-        self.safety = 4.0 if element.broken else 2.5  # both degrees may miss a thin layer alike
+        self.most_unknowns = tuning.MAX_UNKNOWNS * mesh.comm.size
+        if mesh.dimension == 1:
+            self.most_unknowns = tuning.MAX_INTERVAL_UNKNOWNS
+        self.safety = tuning.DISCONTINUOUS_SAFETY if element.discontinuous else tuning.SAFETY
+        if problem.is_lattice_walk:
+            self.safety = tuning.STEPWISE_SAFETY
         self.space = space = MeshSpace(mesh, element)
-        most = max(24, round(math.sqrt(mesh.cell_count) / 2))
-        cells = [outer_cells(problem, k, element.degree - 1, tolerance, most) for k in (0, 1)]
-        outer, self.unresolved = [nodes for nodes, _ in cells], sum(error for _, error in cells)
-        if any(map(len, outer)) and isinstance(problem.domain, Mesh):
-            outer = [np.append(nodes, exterior_breaks(problem, k)) for k, nodes in enumerate(outer)]
+        with together(mesh.comm):
+            outer, self.unresolved = self._outer_cells()
         self.operator = operator = MeshOperator(problem.operator, space, problem.killing_at, outer)
         self._load, self._sources = space.source(problem.source_at)
         if callable(problem.exterior):
             self._load += space.boundary_load(problem, operator.coefficients)
             if operator.jumps:
                 self._load += operator.jumps.exterior_load(problem)
-        self.solution = operator.invert(self._load, KRYLOV_TOLERANCE)
+        krylov_tolerance = tuning.KRYLOV_TOLERANCE[mesh.dimension]
+        self.solution = operator.invert(self._load, krylov_tolerance)
+        largest = mesh.comm.allreduce(abs(self.solution).max(initial=0), MPI.MAX)
+        self._noise = krylov_tolerance * largest
         self.unknowns, self.iterations = space.map.size_global, operator.iterations
 
     @classmethod
-    def first(cls, problem: Problem, tolerance: float, degree: int | None) -> "MeshSystem":
-        mesh, grid = problem.domain, None
-        if not isinstance(mesh, Mesh):
-            grid = Grid.first(problem, tolerance / 10)
-            mesh = Mesh.from_lines(grid.meshes)
-        elif mesh.lines is None:
-            mesh = _seeing_patches(problem, mesh)
-        else:
-            grid = Grid.standardised(problem.operator, tolerance).on(mesh.lines)
-            if problem.abrupt[1].size:
-                grid = grid.with_nodes([inner_breaks(problem, k) for k in (0, 1)])
-                mesh = Mesh.from_lines(grid.meshes, mesh.comm)
-        degree = degree or (3 if grid is None else 4)
-        varying = bool(problem.operator.varying or callable(problem.killing))
-        shape = mesh.dolfinx.topology.cell_name()
-        return cls(
-            problem,
-            mesh,
-            Element(shape, degree, _is_rough(problem, mesh, degree), varying),
-            tolerance,
-            grid,
-        )
+    def first(
+        cls, problem: Problem, tolerance: float, degree: int | None, shared: bool = True
+    ) -> "MeshSystem":
+        """A `Mesh` has its own ranks. A rectangle is split among all, if it is to be ``shared``."""
+        comm: MPI.Comm = MPI.COMM_SELF  # an interval is too small to share
+        if isinstance(problem.domain, Mesh):
+            comm = problem.domain.comm
+        elif shared and problem.dimension == 2:
+            comm = MPI.COMM_WORLD
+        comm = meet(comm, "solves a problem")
+        start.require_one_problem(problem, [tolerance, degree or 0], comm)
+        with together(comm):
+            refuse_ties(problem)
+        mesh, grid = start.first_mesh(problem, tolerance, comm)
+        return cls(problem, mesh, start.first_element(problem, mesh, degree), tolerance, grid)
 
     def at(self, points: Array) -> Array:
         return self.space.at(self.solution, points)
 
     def noise(self, points: Array) -> Array:
-        largest = self.space.mesh.comm.allreduce(abs(self.solution).max(initial=0), MPI.MAX)
-        return np.full(points.shape[1], KRYLOV_TOLERANCE * largest)
+        return np.full(points.shape[1], self._noise)
 
     def coarser(self) -> "MeshSystem":
-        element = replace(self.space.element, degree=self.space.element.degree - 1)
-        return MeshSystem(self.problem, self.space.mesh, element, self.tolerance, self.grid)
+        mesh, element = self.space.mesh, self.space.element
+        degree = max(element.degree - tuning.DEGREE_GAP[mesh.dimension], 1)
+        lower = replace(element, degree=degree)
+        return MeshSystem(self.problem, mesh, lower, self.tolerance, self.grid)
 
     def shares(self, coarse: "MeshSystem", points: Array, weights: Array) -> tuple[Array, float]:
+        """The dual-weighted residual of each owned cell (Becker and Rannacher, Acta Numerica 10).
+
+        With z the adjoint of Σ weights·u(points), and I the interpolation at the coarse degree,
+        the coarse solution's residual is weighed by z − Iz.
+        """
         space, mesh = self.space, self.space.mesh
-        up, down = coarse.space.basis(space.nodes), space.basis(coarse.space.nodes)
-        lifted = space.from_cells(
-            coarse.space.with_ghosts(coarse.solution)[coarse.space.dofs] @ up.T
-        )
+        owned = slice(mesh.owned)
+        up = coarse.space.basis(space.nodes)  # [fine node, coarse node]
+        down = space.basis(coarse.space.nodes)
         functional = space.to_owners(space.rows(points).T @ weights)
-        dofs = space.dofs[: mesh.owned]
-        adjoint = space.with_ghosts(self.operator.invert(functional, 1e-4, transposed=True))[dofs]
+        adjoint = self.operator.invert(functional, tuning.ADJOINT_TOLERANCE, transposed=True)
+        adjoint = space.on_cells(adjoint)[owned]
+
+        lifted = space.from_cells(coarse.space.on_cells(coarse.solution) @ up.T)
+        residual = self._load - self.operator(lifted)
         # An unknown's residual is split among the cells that share it.
-        sharers = space.to_owners(
-            np.bincount(dofs.ravel(), minlength=space.dofs.max(initial=-1) + 1)
-        )
-        residual = space.with_ghosts((self._load - self.operator(lifted)) / sharers)[dofs]
+        counts = np.bincount(space.dofs[owned].ravel(), minlength=space.dofs.max(initial=-1) + 1)
+        residual = space.on_cells(residual / space.to_owners(counts))[owned]
+
         shares = abs(np.vecdot(residual, adjoint - adjoint @ (up @ down).T))
+        # The two degrees' quadratures differ where they do not resolve the source.
         shares += abs((self._sources - coarse._sources) * adjoint.mean(axis=1))
         return shares, math.sqrt(mesh.total(shares @ shares))
 
     def refined(self, shares: Array) -> "MeshSystem | None":
         mesh, grid = self.space.mesh, self.grid
         if grid:
-            centres = mesh.corners[: mesh.owned].mean(axis=1).T
-            sums = (
-                np.histogram(x, line, weights=shares)[0]
-                for x, line in zip(centres, grid.meshes, strict=True)
-            )
-            grid = grid.refined([mesh.total(part) / self.tolerance for part in sums])
-            count = math.prod(len(line) - 1 for line in grid.meshes)
+            grid = start.without_slivers(grid.refined(self._excess_by_line(grid, shares)))
+            if not self._affords(math.prod(len(line) - 1 for line in grid.meshes)):
+                return None
+            finer = Mesh.from_lines(grid.meshes, mesh.comm)
         else:
             marked = _worst(mesh, shares)
-            count = mesh.cell_count + 3 * mesh.total(np.array(len(marked)))
-            count = count if mesh.corners.shape[1] == 3 else 4 * mesh.cell_count
-        if not 1 < count / mesh.cell_count <= self.most_unknowns / self.unknowns:
-            return None
-        finer = Mesh.from_lines(grid.meshes, mesh.comm) if grid else mesh.refined(marked)
+            is_triangles = mesh.corners.shape[1] == 3  # quadrilaterals are all split, or none
+            split = int(mesh.total(np.array(len(marked)))) if is_triangles else mesh.cell_count
+            if not self._affords(mesh.cell_count + 3 * split):
+                return None
+            finer = mesh.refined(marked)
         return MeshSystem(self.problem, finer, self.space.element, self.tolerance, grid)
 
-    def survival(self, rate: float, level: int) -> Curve | None:
-        mesh, element = self.space.mesh, self.space.element
-        if level > 1 and self.unknowns * 4 ** (level - 1) > self.most_unknowns / 2:
-            return None
-        for _ in range(level - 1):
-            mesh = mesh.refined()
-        space = MeshSpace(mesh, replace(element, degree=element.degree - (level == 0)))
-        operator = MeshOperator(self.problem.operator, space, lambda x: np.full(x.shape[1:], rate))
-        return reduced(operator, rate, self.problem.starts, krylov_size(level))
+    def survival(self, rate: float) -> KeptSurvival:
+        return KeptSurvival(self.problem, self.space, rate, self.most_unknowns)
 
-    def function(self) -> fem.Function:
-        function = fem.Function(self.space.dolfinx)
-        function.x.array[:] = self.space.with_ghosts(self.solution)
-        return function
+    def kept(self) -> KeptSolution:
+        return KeptSolution(self.space, self.solution, self._noise)
 
+    def _outer_cells(self) -> tuple[list[Array], float]:
+        """Each axis's nodes that resolve the exterior's data, and the error that they leave."""
+        problem, degree = self.problem, self.space.element.degree - 1
+        most = max(tuning.LEAST_OUTER_CELLS, round(math.sqrt(self.space.mesh.cell_count) / 2))
+        outer, unresolved = [], 0.0
+        for k in range(problem.dimension):
+            nodes, error = outer_cells(problem, k, degree, self.tolerance, most)
+            outer.append(nodes)
+            unresolved += error
+        if any(map(len, outer)) and isinstance(problem.domain, Mesh):
+            # Part of the box around a mesh is exterior too.
+            outer = [np.append(nodes, exterior_breaks(problem, k)) for k, nodes in enumerate(outer)]
+        return outer, unresolved
 
-def _seeing_patches(problem: Problem, mesh: Mesh) -> Mesh:
-    """Split the cells in which a few points show nothing of an abrupt change in the data."""
-    points, bends = problem.abrupt
-    few = np.array([[0.15, 0.15], [0.7, 0.15], [0.15, 0.7], [1 / 3, 1 / 3]])
-    for _ in range(8 * bool(bends.size)):
-        which, cells = mesh.locate(points)[:2]
-        with together(mesh.comm):
-            seen = np.ptp(problem.inner_data(push_forward(mesh.corners[cells], few)), axis=1)
-        blind = np.unique(cells[seen < bends[which] / 2])
-        # Along a long step some cell always is. It is a patch if most are.
-        share = mesh.total(np.array([len(blind), len(np.unique(cells))]))
-        if 3 * share[0] <= 2 * share[1] or mesh.cell_count > 30_000:
-            break
-        mesh = mesh.refined(blind)
-    return mesh
+    def _excess_by_line(self, grid: Grid, shares: Array) -> list[Array]:
+        """For each axis, the error of each row of cells, as a share of the tolerance."""
+        mesh, excess = self.space.mesh, []
+        for centres, line in zip(mesh.part.corners.mean(axis=1).T, grid.meshes, strict=True):
+            sums = np.histogram(centres, line, weights=shares)[0]
+            excess.append(mesh.total(sums) / self.tolerance)
+        return excess
 
-
-def _is_rough(problem: Problem, mesh: Mesh, degree: int) -> bool:
-    """Whether some cell has too little diffusion for continuous elements."""
-    with together(mesh.comm):
-        drift, covariance = problem.operator.local(mesh.corners.mean(axis=1).T)
-    variances, widths = covariance[[0, 1], [0, 1]].T, np.ptp(mesh.bounds, axis=1)
-    rates = list(map(Coordinate.crossing_rate, problem.operator.coordinates, widths))
-    carried = abs(drift.T) * np.ptp(mesh.corners, axis=1) / degree >= MAX_PECLET * variances / 2
-    jumping = variances < 1e-4 * widths**2 * rates
-    return mesh.comm.allreduce(bool((carried | jumping).any()), MPI.LOR)
+    def _affords(self, cell_count: int) -> bool:
+        """Whether a mesh of so many cells is finer than this one, and within the limit."""
+        growth = cell_count / self.space.mesh.cell_count
+        return 1 < growth <= self.most_unknowns / self.unknowns
 
 
 def _worst(mesh: Mesh, shares: Array) -> Array:
-    """The owned cells that, with the other ranks', carry most of the error."""
-    ranks = np.floor(2 * np.log2(shares + 1e-90)).clip(-600, 99).astype(int) + 600
-    sums = mesh.total(np.bincount(ranks, shares, 700)).cumsum()
-    return np.flatnonzero(ranks >= np.searchsorted(sums, 0.2 * sums[-1]))
+    """The owned cells that, with the other ranks', carry most of the error: Dörfler's marking."""
+    classes = np.floor(2 * np.log2(shares + 1e-90)).astype(int) + _CLASS_OF_ONE
+    classes = classes.clip(0, _ERROR_CLASSES - 1)
+    sums = mesh.total(np.bincount(classes, shares, _ERROR_CLASSES).astype(float)).cumsum()
+    return np.flatnonzero(classes >= np.searchsorted(sums, tuning.UNMARKED_SHARE * sums[-1]))

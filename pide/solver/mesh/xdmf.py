@@ -67,7 +67,7 @@ def _other_pieces(root: Element, grid: Element) -> list[Element]:
 
 def _points(grid: Element, path: Path) -> Array:
     [geometry] = grid.findall("Geometry")
-    kind = geometry.get("GeometryType") or geometry.get("Type", "XYZ")
+    kind = geometry.get("GeometryType") or geometry.get("Type") or "XYZ"
     if kind.upper() not in ("XY", "XYZ"):
         raise InputError(f"the geometry must be of type XY or XYZ, not {kind!r}")
     return _values(geometry, path).astype(float).reshape(-1, len(kind))
@@ -75,7 +75,7 @@ def _points(grid: Element, path: Path) -> Array:
 
 def _cells(grid: Element, path: Path) -> list[Block]:
     [topology] = grid.findall("Topology")
-    name = topology.get("TopologyType") or topology.get("Type", "")
+    name = topology.get("TopologyType") or topology.get("Type") or ""
     if name.lower() != "mixed" and name.lower() not in _NAMES:
         raise InputError(f"cells must be triangles or quadrilaterals of order 1 or 2, not {name!r}")
     numbers = _values(topology, path).astype(np.int64)
@@ -122,7 +122,7 @@ def _values(holder: Element, path: Path) -> Array:
 
         with h5py.File(data, locking=False) as file:
             return file[dataset][()].ravel()
-    kind = item.get("NumberType") or item.get("DataType", "Float")
+    kind = item.get("NumberType") or item.get("DataType") or "Float"
     order = {"Big": ">", "Little": "<"}.get(item.get("Endian", ""), "=")
     number = f"{order}{kind[0].lower()}{item.get('Precision', '4')}"
     return np.fromfile(data, number, offset=int(item.get("Seek", 0)))

@@ -31,9 +31,5 @@ def exit_time(
     mean = float(system.at(problem.starts)[0])
     if mean <= system.floor * system.at(problem.probes).max():
         raise InputError("the process leaves at once from this start")
-    return ExitTime(
-        lambda level: system.survival(RATE / mean, level),
-        mean,
-        system.tolerance,
-        writes=system.writes,
-    )
+    with one_thread():
+        return ExitTime(system.survival(RATE / mean), mean, system.tolerance)

@@ -37,10 +37,8 @@ class ExitTime:
         mean: float,
         tolerance: float,
         step: float = 0.0,
-        writes: bool = True,
     ) -> None:
         self._make, self.mean, self.tolerance, self.step = curves, mean, tolerance, step
-        self._writes = writes  # of the ranks that share a mesh, only one saves figures
         self._curves: dict[int, Curve | None] = {}
 
     def survival(self, t: ArrayLike, tolerance: float | None = None) -> Array:
@@ -89,7 +87,7 @@ class ExitTime:
         """Draw P(τ > t), and save the figure if given a ``path``."""
         from pide.plots.times import plot_time
 
-        return plot_time(self, path if self._writes else None)
+        return plot_time(self, path)
 
     def __repr__(self) -> str:
         return f"ExitTime(mean={self.mean:.10g}, tolerance={self.tolerance:g})"

@@ -223,7 +223,6 @@ def solved(generator=BROWNIAN, domain=SQUARE, solver=None, **data):
         (lambda: solved(start=0.5), "start must be a pair"),
         (lambda: solved(domain=mesh("disc"), solver="tensor"), "the mesh solver can"),
         (lambda: solved(killing=lambda x, y: x * x, solver="tensor"), "the mesh solver can"),
-        (lambda: solved(domain=Interval(0, 1), solver="mesh"), "the tensor solver does"),
         (lambda: solved(solver="fast"), "solver must be"),
         (lambda: solved(killing=-1), "killing must be at least 0"),
         (lambda: solved(source=lambda x, y: np.log(x)), "source is nan at"),

@@ -5,7 +5,7 @@ import pytest
 
 import pide
 from pide import Generator, JointJumps, Problem
-from tests.cases import mesh
+from tests.cases import close, mesh
 
 
 def depth_in_l_shape(x, y):
@@ -84,3 +84,40 @@ def test_a_manufactured_solution_converges_at_the_expected_rate(name, degree):
         errors.append(np.linalg.norm(u(*points) - exact(*points).real))
         domain = domain.refined()
     assert np.log2(errors[1] / errors[2]) == pytest.approx(degree + 1, abs=0.25)
+
+
+@pytest.mark.parametrize("shape", ["triangles", "quadrilaterals", "rectangle"])
+def test_a_square_of_one_metre_at_map_coordinates(shape):
+    east, north, a, b = 512_345.678, 5_432_109.876, 0.5 + 2j, 1j
+    if shape == "rectangle":
+        domain = pide.Rectangle((east, east + 1), (north, north + 1))
+    else:
+        marks = np.linspace(0, 1, 8)
+        points = np.array(np.meshgrid(east + marks, north + marks)).reshape(2, -1).T
+        cells = np.add.outer(np.arange(64).reshape(8, 8)[:-1, :-1].ravel(), [0, 1, 9, 8])
+        if shape == "triangles":
+            cells = cells[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        domain = pide.Mesh.from_arrays(points, cells)
+
+    def sigma(x, y):
+        return 1 + 0.3 * (x - east) * (y - north)
+
+    def exact(x, y):
+        return np.exp(a * (x - east) + b * (y - north))
+
+    def source(x, y):
+        gains = sum(1 / (1 - 0.3 * k) - 1 for k in (a, b))
+        return -((sigma(x, y) ** 2 * (a * a + b * b) / 2 + 3 * gains) * exact(x, y)).real
+
+    generator, start = (
+        Generator(sigma=sigma, jumps=pide.Exponential(3, 0.3)),
+        (east + 0.2, north + 0.3),
+    )
+    data = {"source": source, "exterior": lambda x, y: exact(x, y).real, "start": start}
+    assert pide.solve(Problem(generator, domain, **data), 1e-5).value == close(
+        exact(*start).real, 1e-5
+    )
+    brownian = pide.mean_exit_time(
+        Generator(sigma=1), domain, (east + 0.5, north + 0.5), solver="mesh"
+    )
+    assert brownian.value == close(2 * 0.0736713532815, 1e-4)

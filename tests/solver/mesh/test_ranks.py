@@ -57,7 +57,21 @@ def test_design_on_two_ranks():
     assert all(best["error"][world] <= target for world, target in best["targets"].items())
 
 
-def test_a_sampled_model_is_refused_once():
-    done = mpiexec(2, "pide", "evaluate", REFERENCE / "oil.toml", "--solver", "mesh")
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("name", ["sampled-drift", "sampled-jump-size", "oil"])
+def test_sampled_models_meet_the_reference(name, ranks):
+    done = mpiexec(
+        ranks, "pide", "evaluate", REFERENCE / f"{name}.toml", "--solver", "mesh", "--json"
+    )
+    result = json.loads(done.stdout)
+    assert result["error"] == close(VALUES[name]["error"], 1e-4)
+    assert result["mean_time"] == close(VALUES[name]["mean_time"], 1e-4)
+
+
+def test_a_walk_on_a_lattice_is_refused_once(tmp_path):
+    counts = [f'h{k} = {{ jumps = {{ law = "fixed", rate = {1 + k}, size = 1 }} }}' for k in (0, 1)]
+    lines = ["sampling_interval = 1", "bounds = [[-2, 2]]", "[[sensor]]", "sigma = 0", *counts]
+    (tmp_path / "m.toml").write_text("\n".join(lines))
+    done = mpiexec(2, "pide", "evaluate", tmp_path / "m.toml", "--solver", "mesh")
     assert done.returncode == 2
     assert done.stderr.count("the tensor solver can") == 1

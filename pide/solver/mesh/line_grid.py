@@ -1,0 +1,52 @@
+"""The grid of an interval: the mesh's own cells, and those beyond its ends where jumps land."""
+
+import basix
+import numpy as np
+from scipy import sparse
+
+from pide.numerics import Array
+from pide.solver.general.problem import Problem
+from pide.solver.mesh.space import MeshSpace
+from pide.solver.space import Space
+
+
+class LineGrid:
+    """The change between the mesh's basis and the ``axis``'s orthonormal Legendre polynomials.
+
+    ``inner`` marks the axis's columns, which run over [degree, cell], that lie in the interval.
+    """
+
+    def __init__(self, space: MeshSpace, axis: Space) -> None:
+        self._axis, count = axis, axis.degree + 1
+        [(lower, upper)] = space.mesh.bounds
+        middles = axis.mesh[:-1] + axis.widths / 2
+        self._inner_cells = (lower < middles) & (middles < upper)
+        self.inner = np.tile(self._inner_cells, count)
+
+        interval = basix.CellType.interval
+        points, weights = basix.make_quadrature(interval, 2 * axis.degree)
+        legendre = basix.tabulate_polynomials(
+            basix.PolynomialType.legendre, interval, axis.degree, points
+        )
+        reference = legendre * weights @ space.basis(points)  # [degree, node]
+        starts, ends = space.mesh.corners[..., 0].T
+        entries = np.sqrt(ends - starts)[:, None, None] * reference  # [cell, degree, node]
+        rows = np.add.outer(starts.argsort().argsort(), len(starts) * np.arange(count))
+        places = np.broadcast_arrays(rows[..., None], space.dofs[:, None])
+        self._overlaps = sparse.csr_array((entries.ravel(), tuple(p.ravel() for p in places)))
+
+    def project(self, x: Array) -> Array:
+        """The inner columns' coefficients of a function on the mesh."""
+        return self._overlaps @ x
+
+    def test(self, coefficients: Array) -> Array:
+        """The integrals of a function on the inner cells against the mesh's basis."""
+        return coefficients @ self._overlaps
+
+    def exterior(self, problem: Problem) -> Array:
+        """The other columns' coefficients of the exterior's data."""
+        points = self._axis.points
+        outside = ~np.resize(self._inner_cells, len(points))
+        values = np.zeros((1, len(points)))
+        values[0, outside] = problem.exterior_at(points[None, outside])
+        return self._axis.integrals(values)[0, ~self.inner]

@@ -1,0 +1,118 @@
+"""The first mesh of a problem, and the elements that suit it."""
+
+import numpy as np
+from mpi4py import MPI
+
+from pide.errors import InputError
+from pide.numerics import Array
+from pide.numerics.ranks import together
+from pide.solver.box.grid import Grid
+from pide.solver.general.breaks import inner_breaks
+from pide.solver.general.problem import Problem
+from pide.solver.mesh import tuning
+from pide.solver.mesh.cells import push_forward
+from pide.solver.mesh.domain import Mesh
+from pide.solver.mesh.forms import Element
+from pide.solver.mesh.team import require_alike
+
+_FEW_POINTS = np.array([[0.15, 0.15], [0.7, 0.15], [0.15, 0.7], [1 / 3, 1 / 3]])
+
+
+def first_mesh(problem: Problem, tolerance: float, comm: MPI.Comm) -> tuple[Mesh, Grid | None]:
+    """The mesh and, if its cells are the rectangles between lines, those lines' grid."""
+    domain = problem.domain
+    if not isinstance(domain, Mesh):
+        with together(comm):
+            grid = Grid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
+        grid = without_slivers(grid)
+        return Mesh.from_lines(grid.meshes, comm), grid
+    if domain.dimension == 1:
+        raise InputError("the mesh must be two-dimensional; on a line, use a pide.Interval")
+    if domain.lines is None:
+        return _seeing_patches(problem, domain), None
+    with together(comm):
+        grid = Grid.standardised(problem.operator, tolerance).on(domain.lines)
+        has_patches = problem.abrupt[1].size > 0
+        if has_patches:
+            grid = without_slivers(grid.with_nodes([inner_breaks(problem, k) for k in (0, 1)]))
+    if has_patches:
+        return Mesh.from_lines(grid.meshes, comm), grid
+    return domain, grid
+
+
+def first_element(problem: Problem, mesh: Mesh, degree: int | None) -> Element:
+    if degree is None and mesh.dimension == 1:
+        degree = tuning.INTERVAL_DEGREE
+    elif degree is None:
+        degree = tuning.TRIANGLE_DEGREE if mesh.lines is None else tuning.RECTANGLE_DEGREE
+    return Element(
+        mesh.dolfinx.topology.cell_name(),
+        degree,
+        discontinuous=_lacks_diffusion(problem, mesh, degree),
+        varying=bool(problem.operator.varying or callable(problem.killing)),
+    )
+
+
+def without_slivers(grid: Grid) -> Grid:
+    """Drop the nodes that rounding would put on, or all but on, their neighbours."""
+    lines = []
+    for line in grid.meshes:
+        rounding = np.finfo(float).eps * abs(line).max()
+        least = max(tuning.THINNEST_CELL * np.ptp(line), tuning.THINNEST_IN_ROUNDINGS * rounding)
+        kept = (np.diff(line, prepend=-np.inf) > least) & (line < line[-1] - least)
+        lines.append(np.append(line[kept], line[-1]))
+    if sum(map(len, lines)) == sum(map(len, grid.meshes)):
+        return grid
+    return grid.on(lines)
+
+
+def require_one_problem(problem: Problem, options: list[float], comm: MPI.Comm) -> None:
+    """Compare the ranks' problems, by their data at a few points."""
+    if comm.size == 1:
+        return
+    inside, bounds = problem.probes, problem.domain.bounds
+    with together(comm):
+        operator = problem.operator
+        numbers = [options, bounds, problem.starts, problem.offset, operator.shock_rates]
+        numbers += [*operator.local(inside), problem.source_at(inside), problem.killing_at(inside)]
+        for k, coordinate in enumerate(operator.coordinates):
+            numbers.append(coordinate.crossing_rate(np.ptp(bounds[k])))
+            numbers.append(coordinate.mean_velocities)
+            for end in bounds[k] + problem.skin[k] * np.array([-1, 1]):
+                outside = inside.copy()
+                outside[k] = end
+                numbers.append(problem.exterior_at(outside, strict=False))
+    require_alike(comm, np.concatenate([np.ravel(part) for part in numbers]))
+
+
+def _seeing_patches(problem: Problem, mesh: Mesh) -> Mesh:
+    """Split the cells in which a few points show nothing of an abrupt change in the data."""
+    with together(mesh.comm):
+        points, bends = problem.abrupt
+    if not bends.size:
+        return mesh
+    for _ in range(tuning.PATCH_ROUNDS):
+        which, cells, _ = mesh.part.locate(points)
+        with together(mesh.comm):
+            values = problem.inner_data(push_forward(mesh.corners[cells], _FEW_POINTS))
+        blind = np.unique(cells[np.ptp(values, axis=1) < bends[which] / 2])
+        blind_count, count = mesh.total(np.array([len(blind), len(np.unique(cells))]))
+        if blind_count <= tuning.PATCH_BLIND_SHARE * count:
+            break
+        if mesh.cell_count > tuning.PATCH_MAX_CELLS:
+            break
+        mesh = mesh.refined(blind)
+    return mesh
+
+
+def _lacks_diffusion(problem: Problem, mesh: Mesh, degree: int) -> bool:
+    """Whether in some cell, along some axis, the drift or the jumps swamp the diffusion."""
+    with together(mesh.comm):
+        drift, covariance = problem.operator.local(mesh.corners.mean(axis=1).T)
+    variances: Array = np.diagonal(covariance)  # [cell, axis]
+    carried = abs(drift.T) * np.ptp(mesh.corners, axis=1) / degree
+    lacking = carried >= tuning.MAX_PECLET * variances / 2
+    for k, width in enumerate(np.ptp(mesh.bounds, axis=1)):
+        jumped = width**2 * problem.operator.coordinates[k].crossing_rate(width)
+        lacking[:, k] |= variances[:, k] < tuning.WEAK_DIFFUSION * jumped
+    return mesh.comm.allreduce(bool(lacking.any()), MPI.LOR)

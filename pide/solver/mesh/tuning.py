@@ -1,0 +1,79 @@
+"""The mesh solver's tuned constants.
+
+Those under "Accuracy" can make an answer miss its tolerance. Those under "Speed" cannot: they
+change the time, the memory, or how soon a solve gives up.
+"""
+
+# Accuracy: the estimate. The error is a safety factor times the change from a lower degree.
+
+SAFETY = 2.5  # at a re-entrant corner, one more degree removes only about 40% of the error
+DISCONTINUOUS_SAFETY = 4.0  # both degrees may miss a thin layer alike
+STEPWISE_SAFETY = 40.0  # on a lattice, both miss the steps that have no node
+DEGREE_GAP = {1: 2, 2: 1}  # by dimension; on a line, symmetry can make one more degree add nothing
+FLOOR = 1e-5  # a value below this share of the largest is held to that value's absolute error
+KRYLOV_TOLERANCE = {1: 1e-12, 2: 1e-10}  # by dimension
+ADJOINT_TOLERANCE = 1e-4  # the adjoint only weighs the residuals
+
+# Accuracy: the elements.
+
+PENALTY = 3.0  # times (degree + 1)² over a cell's thickness; enough for coercivity
+LEAST_DRIFT = 1e-6  # beside the diffusion's slope at an edge; a weaker one is rounding
+MAX_PECLET = 3.0  # of a cell, for each degree; past this, elements are discontinuous and upwind
+WEAK_DIFFUSION = 1e-4  # so they are if diffusion carries this small a share of what jumps do
+SHORT_JUMP = 1e-2  # of the narrowest cell: with infinite variation, shorter jumps act as diffusion
+THINNEST_CELL = 1e-11  # of the domain's width, and at least...
+THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a coordinate
+
+# Accuracy: reading the data.
+
+SOURCE_EXTRA_DEGREE = 4  # of the quadrature, above twice the element's
+INSIDE_NUDGE = 1e-8  # of a cell: how far inside it the drift and the killing are read
+SIDE_GRAIN = 1e-11  # of the width: neighbours round their common nodes to this, and so agree
+PATCH_ROUNDS = 8  # times that cells are split to see a small patch of the data
+PATCH_BLIND_SHARE = 2 / 3  # of the cells at an abrupt change; along a long step, fewer miss it
+PATCH_MAX_CELLS = 30_000
+
+# Accuracy: the exits of one or two coordinates.
+
+ALONE_SHARE = 0.02  # of the tolerance, for each coordinate of a pair by itself
+ALONE_TILT = 0.9  # of a chance's growth is divided out: just under all, so that killing is positive
+JOINT_TILT = 0.5  # the most for two coordinates, by the Cauchy-Schwarz inequality
+WATCHED = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)  # fractions of an interval, where a field is needed
+
+# Speed: the first mesh, and its refinement.
+
+INTERVAL_DEGREE = 6
+RECTANGLE_DEGREE = 4
+TRIANGLE_DEGREE = 3
+FIRST_GRID_SHARE = 0.1  # of the tolerance, to which the first grid is graded
+LEAST_OUTER_CELLS = 24  # that may resolve the exterior's data on each side
+UNMARKED_SHARE = 0.2  # of the estimated error stays in cells that are not split
+MAX_UNKNOWNS = 600_000  # on each rank, past which a mesh is not refined
+MAX_INTERVAL_UNKNOWNS = 4000  # as its jump matrix is dense
+
+# Speed: the linear solver.
+
+MAX_ITERATIONS = 600
+GMRES = {
+    "ksp_type": "gmres",
+    "ksp_gmres_restart": 100,
+    "ksp_gmres_cgs_refinement_type": "refine_ifneeded",
+}
+MULTIGRID_FROM = 10_000  # unknowns; below this, factorising is quicker
+MULTIGRID = {
+    "pc_type": "hypre",
+    "pc_hypre_boomeramg_coarsen_type": "HMIS",
+    "pc_hypre_boomeramg_interp_type": "ext+i",
+    "pc_hypre_boomeramg_P_max": 4,
+    "pc_hypre_boomeramg_strong_threshold": 0.4,
+}
+FACTORISATION = {"pc_type": "lu", "pc_factor_mat_solver_type": "mumps", "mat_mumps_icntl_14": 60}
+STEP_FINENESS = 5  # a discontinuous element can step, which acts like so much shorter a wave
+WIDEST_WAVE = 1 / 3  # of the domain's width
+FINE_WAVE_POWER = 4  # the finest waves count for more, as there are many of them
+
+# Speed: memory.
+
+SAMPLED_AT_ONCE = 1_000_000  # points at which a user's function is called
+MAX_COPIED_CELLS = 1_000_000  # up to this size, every rank keeps a whole copy of a result
+MAX_GRID_LINES = 20_000  # on an axis of a mesh that is taken as a grid of rectangles
