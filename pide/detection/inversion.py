@@ -96,11 +96,12 @@ def _lattice_spacing(step: Step) -> float:
     sizes = step.finite.atom_sizes
     if not step.is_discrete or len(sizes) < 2:
         return 0.0
-    gaps = np.diff(sizes)
+    gaps, tolerance = np.diff(sizes), 1e-10 * abs(sizes).max()
+    least = gaps[gaps > tolerance].min(initial=gaps.max())  # near ties share a site
     for parts in range(1, 65):
-        sites = np.cumsum(np.rint(gaps * parts / gaps.min()))
+        sites = np.cumsum(np.rint(gaps * parts / least))
         spacing = (sizes[-1] - sizes[0]) / sites[-1]
-        if abs(sites * spacing - (sizes[1:] - sizes[0])).max() < 1e-10 * abs(sizes).max():
+        if abs(sites * spacing - (sizes[1:] - sizes[0])).max() < tolerance:
             return float(spacing)
     return 0.0
 

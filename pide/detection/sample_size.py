@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from pide.detection.checks import MAX_LENGTH, require_targets
@@ -63,13 +63,14 @@ class _Search:
     def __init__(self, pair: Hypotheses, alpha: float, beta: float) -> None:
         self.pair, self.alpha, self.beta = pair, alpha, beta
         self.law_at = lru_cache(3)(pair.law)
+        self._at_alpha = lru_cache(1)(partial(neyman_pearson, alpha=alpha))
 
     def randomised(self) -> int:
         """The least length of any test. Its type II error falls with every observation."""
         pair, alpha, beta = self.pair, self.alpha, self.beta
 
         def excess(law: Law) -> float:
-            return self._excess(law, 1, *neyman_pearson(law, alpha))
+            return self._excess(law, 1, *self._at_alpha(law))
 
         # No test can succeed before the Bhattacharyya coefficient has fallen far enough.
         overlap = math.sqrt(alpha * (1 - beta)) + math.sqrt(beta * (1 - alpha))
@@ -104,7 +105,7 @@ class _Search:
         return self._excess(seen, 1, plain_threshold(self.pair.guide(n), self.alpha)) <= 0
 
     def _is_met(self, law: Law) -> bool:
-        return self._excess(law, 1, plain_threshold(law, self.alpha)) <= 0
+        return self._excess(law, 1, law.clear_of_ties(self._at_alpha(law)[0])) <= 0
 
     def _next_hope(self, n: int) -> int:
         """The fewest further observations that could help. They are many if events are rare.
@@ -113,8 +114,8 @@ class _Search:
         the thresholds that meet one target at later lengths, and with them the other error.
         """
         law, (least, most) = self.law_at(n), self.pair.step_range
-        if -least <= most:
-            error, step, (tie, gamma) = 1, least, neyman_pearson(law, self.alpha)
+        if -least <= 2 * most:
+            error, step, (tie, gamma) = 1, least, self._at_alpha(law)
         else:
             error, step, (tie, gamma) = 0, most, at_type2(law, self.beta)
         if math.isinf(step) or not gamma:

@@ -136,7 +136,8 @@ def _opened(
         try:
             stream.read(3 * stream.peek(3).startswith(codecs.BOM_UTF8))
             head = stream.peek(formats.HEAD).decode(encoding, "ignore")
-            head = head.replace("\r\n", "\n").replace("\r", "\n")
+            if "\r" in head:
+                head = head.replace("\r\n", "\n").replace("\r", "\n")
             yield _Source(stream, head, format or formats.format_of(head, alphabet))
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError("the gzip data are damaged or cut short") from None

@@ -24,7 +24,7 @@ _OPEN_READ = re.compile(r"@.*\n[A-Za-z.*\n-]*+\Z")
 _PROSE = re.compile(r"\n(?![>#;])[^\nefilopq]*+[efilopq].* [a-z]{1,8}\b[ ,.]")
 _SIGNS = {
     "fastq": r"\n@.*\n(?:[A-Za-z.*-]*+ *\n)++\+",
-    "genbank": r"\nLOCUS +\S.* (?:bp|aa)\b",
+    "genbank": r"LOCUS\s+\S.*\s(?:bp|aa)\b|\nORIGIN\s+1\s",
     "embl": r"\nID   \S.* (?:BP|AA)\.",
 }
 _OTHER_SIGNS = {
@@ -140,6 +140,8 @@ def read_entries(stream: Any, encoding: str, format: str, encoder: Encoder) -> N
                 name = encoder.names[-1]
                 raise InputError(f"{name!r:.60} has {len(sequence)} of its {stated[1]} symbols")
             encoder.add(characters(sequence))
+        if not encoder.names:
+            raise ValueError(f"no line starts with {scanner.RECORD_START!r}")
 
 
 @contextmanager

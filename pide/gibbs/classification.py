@@ -130,7 +130,7 @@ class Classification(Result):
             listing += f"\n… and {len(self.llr) - _SHOWN} more; TSV, BED and JSON have every row"
         undecided, zeros, ones = np.bincount(self.decision + 1, minlength=3)
         parts = [listing, f"Decisions: {zeros} for h0, {ones} for h1, {undecided} undecided"]
-        if self.sequential:
+        if self.sequential and self.held_out:
             parts[-1] += "\nBounds: {:.6g} and {:.6g}".format(*self.bounds)
         errors: list[list[object]] = [self.held_out.row()] if self.held_out else []
         if test := self.predicted:

@@ -56,7 +56,7 @@ TASKS = {
     "simulate": Task(
         _solving("simulate"), (*_FIRST, "undecided", "standard_error", "seed"), ("paths",), True
     ),
-    "rates": Task(_rates, ("kl_01", "kl_10", "chernoff", "llr_min", "llr_max")),
+    "rates": Task(_rates, ("kl_01", "kl_10", "chernoff", "llr_min", "llr_max", "held_out")),
 }
 
 
@@ -73,6 +73,7 @@ def _flat(table: Mapping[str, Any], prefix: str) -> Row:
     row: Row = {}
     for key, value in table.items():
         value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+        value = value.as_dict() if hasattr(value, "as_dict") else value
         if isinstance(value, Mapping):
             row |= _flat(value, f"{prefix}{key}_")
         elif key == "bounds" and np.shape(value) in ((1, 2), (2, 2)):
