@@ -89,8 +89,9 @@ def read_fasta(stream: Any, encoding: str, encoder: Encoder) -> None:
     if encoding != "utf-8":
         stream = codecs.EncodedFile(stream, "utf-8", encoding)
     while chunk := stream.read(_CHUNK):
+        plain = encoder.is_biological or chunk.isascii()
         # Each header, comment and character must end within the chunk.
-        last, plain = max(chunk.rfind(mark) for mark in b">;#"), chunk.isascii()
+        last = max(chunk.rfind(mark) for mark in b">;#")
         if not plain or (last >= 0 and not _LINE_END.search(chunk, last)):
             chunk += stream.readline()
         marks = [place for mark in b">;#" for place in _places(chunk, mark)] if last >= 0 else []

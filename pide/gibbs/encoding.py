@@ -33,6 +33,7 @@ class Encoder:
         self.table = _table(self.spellings)
         self.codes, self.size = np.empty(room + 1, np.uint8), 0
         self.names, self.offsets = list[str](), list[int]()
+        self.is_biological = is_dna(self.spellings[-1]) or is_protein(self.spellings[-1])
         self.first_stray = ""
 
     def begin(self, title: str) -> None:
@@ -53,8 +54,8 @@ class Encoder:
                 raise InputError("there are symbols before the first record's name")
             if bad < 0:
                 return
-            self._admit(int(characters[bad]))
             characters = characters[bad:]
+            self._admit(characters)
 
     def finish(self) -> tuple[Array, Array, list[str]]:
         """The codes, where the records begin and end, and notes."""
@@ -64,10 +65,13 @@ class Encoder:
         notes = [self._strays_as_gaps(codes)] if self.first_stray else []
         return codes, np.array([*self.offsets, self.size]), notes
 
-    def _admit(self, character: int) -> None:
-        self.table[min(character, len(self.table) - 1)] = _STRAY
+    def _admit(self, characters: Array) -> None:
+        """From now on the first of these is a stray."""
+        self.table[min(int(characters[0]), len(self.table) - 1)] = _STRAY
+        encoding = "utf-8" if characters.itemsize == 1 else "utf-32-le"
+        character = characters[:4].tobytes().decode(encoding, "replace")[0]
         position = self.size - self.offsets[-1] + 1
-        where = f"{chr(character)!r} at position {position} of {self.names[-1]!r:.60}"
+        where = f"{character!r} at position {position} of {self.names[-1]!r:.60}"
         self.first_stray = self.first_stray or where
 
     def _strays_as_gaps(self, codes: Array) -> str:

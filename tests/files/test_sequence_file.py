@@ -93,6 +93,8 @@ def test_a_record_end_breaks_the_context(saved):
             ">a\n" + "ACGT" * 15 + "\n61 ACGT",
             "unknown symbol '6' at position 61 of 'a', and 1 more",
         ),
+        (">a\n" + "ACGT" * 15 + "é", "unknown symbol 'é' at position 61"),
+        (GENBANK.replace("   ", "\xa0  "), "not valid GenBank: no line starts with 'LOCUS"),
         ("My reads\n>a\nACGTACGTAC\n", "FASTA below lines"),
         ("CLUSTAL W\n\na ACGT\nb ACGA\n", "Clustal"),
         ("ACGT".encode("utf-16-le"), "--encoding"),

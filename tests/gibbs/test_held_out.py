@@ -10,6 +10,7 @@ import pytest
 from pide import InputError, detection, gibbs
 from pide.gibbs import Measure, Pair, Sequences
 from pide.gibbs.sequences import joined
+from pide.study.tasks import TASKS, columns
 from tests.cases import DATA
 from tests.discrete_cases import BACKGROUND, ISLAND, needs_genomes, random_rows
 
@@ -95,6 +96,18 @@ def test_sequential_bounds_are_wide_enough_for_unseen_data(drifting):
     for test in (designed, given):
         observed = wrong(pair, unseen, sequential=True, bounds=test.bounds)
         assert (observed < 1.1 * np.array([test.type1, test.type2])).all()
+
+
+def test_the_error_curve_passes_through_the_stated_errors(drifting, tmp_path):
+    test = detection.detect(drifting[0], 100, alpha=0.05)
+    assert np.interp(test.type1, *test.curve.T) == pytest.approx(test.type2, rel=0.1)
+    assert test.plot(tmp_path / "curve.svg").axes
+
+
+def test_a_study_of_rates_shows_the_held_out_ones(drifting):
+    row = columns(gibbs.rates(drifting[0]), TASKS["rates"].keys)
+    assert row["held_out_kl_01"] == pytest.approx(row["kl_01"], rel=0.05)
+    assert row["held_out_distinguishable"]
 
 
 def test_little_is_lost_where_the_model_holds():
