@@ -16,9 +16,11 @@ from typer.testing import CliRunner
 import pide
 from pide import InputError
 from pide.cli import app
+from pide.files.stream import Feed
 from pide.files.table.binding import Wanted
 from pide.files.table.sources import read_all
 from pide.files.table.spelling import Spelling
+from pide.sequential.observations import Rows
 from pide.sequential.readings import joined
 from pide.sequential.times import labels
 from tests.cases import brownian
@@ -223,6 +225,12 @@ TIMES = [
     ("exported,date", "|".join(f"2024-03-01,{day}" for day in DAYS), DAYS),
     ("date", "2024-01-31 23:00|2024-01-31 24:00|2024-02-01 01:00", HOURS),
     ("date", "1/31/2024 23:00|2/1/2024|2/1/2024 1:00", HOURS),
+    ("date", "20240131 230000|20240201 000000|20240201 010000", HOURS),
+    ("date", "20240131T2300Z|20240201T0000Z|20240201T0100Z", UTC),
+    ("date", "January 30th 2024|January 31st 2024|February 1st 2024", DAYS),
+    ("date", "1/31/2024 11:00 p.m.|2/1/2024 12:00 a.m.|2/1/2024 1:00 a.m.", HOURS),
+    ("Timestamp", "45322.958333|45323|45323.041667", HOURS),
+    ("time", "235959|000000|000001", [86399, 86400, 86401]),
     ("date", "2024013123|2024020100|2024020101", HOURS),
     ("date", "31JAN2024:23:00:00|01FEB2024:00:00:00|01FEB2024:01:00:00", HOURS),
     ("date", "31.01.2024  23:00:00|01.02.2024  00:00:00|01.02.2024  01:00:00", HOURS),
@@ -274,6 +282,7 @@ def test_spellings_of_time(tmp_path, header, cells, times, way):
         "t,level,flow\n1,5,1.5\nt,level,flow\n2,6,2.5\nTotal,11,4\n",
         "sep=;\nt;level;flow\n1;5;1,500\n2;6,0;2,500\n",
         "t,what,value\n1,level,5\n1,flow,1.5\n1,heat,0\n2,flow,2.5\n2,level,6\n",
+        "t,what,value\n1,LEVEL,5\n1,flow,1.5\n2,Flow,2.5\n2,level,6\n",
         "t,unit,value\n1,7,1.5\n1,8,5\n2,7,2.5\n2,8,6\n",
     ],
 )
@@ -292,6 +301,7 @@ def test_spellings_of_columns(tmp_path, text):
         ("day,x\n30,5\n31,6\n1,8\n2,7\n", "line 4: '1' starts the count again"),
         ("time,x\n09:00,5\n15:00,6\n10:00,8\n16:00,7\n", "line 4: '10:00' may be out of order"),
         ("date,x\n2024-01-15,990\n2024-01-16,1.010\n", "line 3: '1.010' may have a mark"),
+        ("t;x\n0,5;1.010\n1,5;1.020\n", "line 2: '1.010' may have a mark"),
         ("year,month,day,x\n2023,2,28,5\n2023,2,29,6\n", "line 3: '29' is not a day of that month"),
         ("date,x\n2024-01-15,high\n2024-01-16,low\n", "no column holds numbers; line 2 has 'high'"),
     ],
@@ -306,6 +316,38 @@ def test_the_files_order_settles_times_that_are_not_understood(tmp_path):
     assert (
         read(tmp_path, text, order="file") == read(tmp_path, text, time="none") == ([1, 2], [5, 6])
     )
+
+
+def test_numbers_that_only_name_the_rows_do_not_sort_them(tmp_path):
+    assert read(tmp_path, "id,x\n17,5\n3,6\n90,7\n") == ([1, 2, 3], [5, 6, 7])
+    assert read(tmp_path, "id,x\n3,5\n1,6\n2,7\n") == ([1, 2, 3], [6, 7, 5])
+
+
+@pytest.mark.parametrize(("index", "times"), [([5, 7], [5, 7]), ([2.5, 1.5], [1.5, 2.5])])
+def test_a_series_keeps_its_index(index, times):
+    assert pide.run(model(observe="increment"), pd.Series([True, False], index)).until == times[-1]
+
+
+@pytest.mark.parametrize("size", [1, 30])
+@pytest.mark.parametrize(
+    ("file", "names", "until"),
+    [
+        ("tickers.csv", ["XYZ", "ABC"], "2024-01-24"),
+        ("paris.csv", [], "2024-01-24"),
+        ("clock.csv", [], 108000),
+    ],
+)
+def test_a_stream_in_small_pieces_reads_as_its_file(file, names, until, size):
+    class Trickle(io.BytesIO):
+        def read1(self, _):
+            return super().read1(size)
+
+    monitor = pide.Monitor(model(*names, bound=20))
+    feed = Feed(monitor, Rows(), (), Spelling())
+    list(feed.follow(Trickle((TABLES / file).read_bytes())))
+    whole = run(file, *names, bound=20)
+    assert (monitor.sensors, feed.read.last) == (whole.sensors, until)
+    assert feed.read.rows_used == whole.read.rows_used
 
 
 def test_a_repeat_or_a_bad_cell_stops_nothing_outside_the_rows_used(tmp_path):

@@ -119,7 +119,7 @@ def _to_sensors(wanted: Wanted, sources: Sequence[Sequence[Offer]]) -> list[Offe
             owners = [name for name in wanted.names if wanted.names.count(name) == 1]
             claimed = {offers[j]: name for name in owners for j in directory.find(name)}
             free = _unclaimed(free, claimed, [sensors[k] for k in waiting])
-        _require_one_each(free, [sensors[k] or k + 1 for k in waiting], len(sources))
+        _require_one_each(free, [sensors[k] or k + 1 for k in waiting], offers)
         bound |= _by_likeness({k: sensors[k] for k in waiting}, free)
     return [bound[k] for k in range(len(sensors))]
 
@@ -136,15 +136,18 @@ def _unclaimed(free: list[Offer], claimed: dict[Offer, str], waiting: list) -> l
     return left
 
 
-def _require_one_each(free: list[Offer], waiting: list, sources: int) -> None:
+def _require_one_each(free: list[Offer], waiting: list, offers: list[Offer]) -> None:
     if len(free) > len(waiting):
         by_source = defaultdict(list)
         for offer in free:
             by_source[offer.source].append(offer)
         raise _several(max(by_source.values(), key=len))
     if len(free) < len(waiting):
-        cause = f"{len(waiting)} column(s) of numbers are needed, but there are {len(free)}"
-        raise _about(free if sources == 1 else [], f"{cause}, for the sensor(s) {listed(waiting)}")
+        raise _about(
+            offers,
+            f"too few columns hold numbers for the sensor(s) {listed(waiting)}; "
+            f"there are only {listed(offer.label for offer in offers)}",
+        )
 
 
 def _by_likeness(sensors: dict[int, str | None], free: list[Offer]) -> dict[int, Offer]:

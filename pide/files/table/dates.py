@@ -53,8 +53,14 @@ _RESPELT = [
     (r"(\d{4}):(\d\d:\d\d:\d\d)", r"\1 \2"),
     ("(?i)(:\\d\\d)\u202f?([ap]m)", r"\1 \2"),
     (r"\bSept\b", "Sep"),
+    (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
+    (r"(?i)([ap])\. ?m\.", r"\1m"),
+    (r"^(\d{4})(\d\d)(\d\d)[T _:-](\d\d)(\d\d)(\d\d)(\d{3})$", r"\1-\2-\3 \4:\5:\6.\7"),
+    (r"^(\d{4})(\d\d)(\d\d)[T _:-](\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6"),
+    (r"^(\d{4})(\d\d)(\d\d)[T _:-](\d\d)(\d\d)(Z?)$", r"\1-\2-\3 \4:\5\6"),
 ]
 _END_OF_DAY = r"[ T]24(:00(?::00)?)$", r" 00\1"
+UNKNOWN = "is not a known spelling of a date; give it with --date-format"
 _YEARS_AHEAD = 10  # a year of two digits is taken to be no further in the future
 
 
@@ -114,7 +120,7 @@ class Dates:
         unread = readings[format].isna() if format else np.ones(len(cells), bool)
         if self.stated:
             refuse_first(cells, unread, f"is not a date of the format {self.stated}")
-        refuse_first(cells, unread, "is not a date like the others")
+        refuse_first(cells, unread, "is not a date like the others" if format else UNKNOWN)
         best, rivals = readings.pop(format), [r for r in readings.values() if r.notna().all()]
         hint = "say which with --date-format, for example"
         for other in rivals:

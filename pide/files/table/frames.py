@@ -11,6 +11,8 @@ from pide.files.table.cells import TableCells
 def frame_cells(data: pd.Series | pd.DataFrame) -> TableCells:
     """The index comes after the columns, so that they keep their numbers."""
     frame = data.to_frame(data.name or "") if isinstance(data, pd.Series) else data
+    if all(kind.kind == "b" for kind in frame.dtypes):  # beside numbers, these are only flags
+        frame = frame.astype(float)
     levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
     names = [*frame.columns, *frame.index.names]
     columns = [_column(values) for _, values in frame.items()] + list(map(_column, levels))

@@ -34,6 +34,7 @@ class GrowingTable:
         self.origins = [Origin(**vars(reader.origin(o)) | {"file": "-"}) for o in self._offers]
         self._last: Any = None  # the time of the latest row
         self._waiting: list[pd.Series] = []
+        self._flawed: dict[int, Readings] = {}  # each sensor's latest rows with a bad cell
         self._unread: bytes | None = data[layout.start :]
 
     @property
@@ -53,10 +54,14 @@ class GrowingTable:
             times, values, waiting = self._met(series)
         else:
             times, values = series[0].times, np.array([own.values for own in series])
+        self._flawed |= {k: own for k, own in enumerate(series) if np.isinf(own.values).any()}
         try:
             yield pd.DataFrame(values.T, times if batch.times is not None else None, copy=False)
-        except InputError as error:
-            raise _explained(error, series, times, values) from None
+        except InputError:
+            for row, k in np.argwhere(np.isinf(values.T))[:1]:  # the table can say more
+                if cause := self._flawed.get(k, series[k]).fault_at(times[row]):
+                    raise InputError(cause) from None
+            raise
         self._waiting = waiting
         self._last = self._last if batch.times is None else batch.times[-1]
 
@@ -90,12 +95,3 @@ class GrowingTable:
         ready = [np.logical_and.accumulate(values.index <= reached) for values in own]
         met = [Readings(v.index[r], v.to_numpy()[r]) for v, r in zip(own, ready, strict=True)]
         return *joined(met), [values[~r] for values, r in zip(own, ready, strict=True)]
-
-
-def _explained(
-    error: InputError, series: list[Readings], times: pd.Index, values: Array
-) -> InputError:
-    """In the words of the table, if a bad cell is the cause."""
-    for k, row in np.argwhere(np.isinf(values))[:1]:
-        return InputError(series[k].fault_at(times[row]) or str(error))
-    return error

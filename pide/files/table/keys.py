@@ -50,9 +50,17 @@ def find_keys(
     return keys
 
 
-def grouped(cells: TableCells, keys: list[int]) -> dict[Key, Array]:
-    """The rows of each key."""
+def grouped(cells: TableCells, keys: list[int], spellings: dict[Key, Key]) -> dict[Key, Array]:
+    """The rows of each key. It keeps the first of its ``spellings``, in any case of letters."""
     codes, names = _codes(cells, keys)
+    plain = [tuple(folded(part).rstrip(".") for part in name) for name in names]
+    places = {own: k for k, own in enumerate(dict.fromkeys(plain))}
+    for own, name in zip(plain, names, strict=True):
+        spellings.setdefault(own, name)
+    codes, names = (
+        np.array([places[own] for own in plain], int)[codes],
+        [spellings[own] for own in places],
+    )
     rows = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
     return dict(zip(names, rows, strict=False))
 

@@ -47,7 +47,8 @@ def kind_of(cells: TableCells, column: int) -> Kind:
     numbers = [cell for cell in digited if marks_of(cell) or _WITH_UNIT.fullmatch(cell)]
     if len(numbers) >= len(digited) / 2:
         compact = sum(map(is_compact, numbers))
-        return Kind.DATE if compact > 0.8 * len(numbers) else Kind.NUMBER
+        alone = len(cells.columns) == 1 + (cells.index is not None) and column != cells.index
+        return Kind.DATE if not alone and compact > 0.8 * len(numbers) else Kind.NUMBER
     clocks = [re.match(TIME_OF_DAY, zones.local_part(cell)) for cell in digited]
     if sum(map(bool, clocks)) > len(digited) / 2:
         return Kind.CLOCK

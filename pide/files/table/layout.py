@@ -83,7 +83,7 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
 
 def _require_table(text: str) -> None:
-    if "\0" in text[:1000]:
+    if text.count("\0") > len(text) / 10:
         raise InputError("not UTF-8 text; if it is text, give its --encoding, such as utf-16")
     if re.match(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[|\s*\[[-\d.,\s]+\]\s*$', text):
         raise InputError("this is JSON, which pide does not read; save it as CSV or Parquet")
@@ -113,8 +113,8 @@ def _first_row(rows: Rows) -> tuple[int, tuple[int, ...], int]:
     # Rows just above may be data with a blank or a slip in them, which must not pass unseen.
     while above and (
         columns[0] in valued[above[-1]]
-        or (len(above) > 1 and _is_slip(rows[above[-1]], columns) and not valued[above[-2]])
-        or (len(above) > 1 and all(cell.lower() in BLANKS for cell in rows[above[-1]]))
+        or (above[1:] and _is_blank(rows[above[-1]], rows[first]))
+        or (above[1:] and _is_slip(rows[above[-1]], rows[first], columns) and not valued[above[-2]])
     ):
         first = above.pop()
     return first, columns, Counter(len(rows[n]) for n in typical).most_common(1)[0][0]
@@ -128,8 +128,14 @@ def _starts_table(row: list[str], later: list, usual: tuple[tuple[int, ...], boo
     return len(row) > 1 and all(row) and not any(map(VALUE.match, row)) and len(set(later)) == 1
 
 
-def _is_slip(row: list[str], valued: tuple[int, ...]) -> bool:
-    return any(row[k][:1].isdigit() for k in valued if k < len(row))
+def _is_blank(row: list[str], below: list[str]) -> bool:
+    """Whether the row has only marks for no value, or else the key of the row below."""
+    return all(cell.lower() in BLANKS for cell in row) or row[0] == below[0] != ""
+
+
+def _is_slip(row: list[str], below: list[str], valued: tuple[int, ...]) -> bool:
+    labelled = not re.search(r"\d|^$", row[0]) and re.search(r"\d[-/ :]\w", below[0])
+    return not labelled and any(row[k][:1].isdigit() for k in valued if k < len(row))
 
 
 def _header_rows(

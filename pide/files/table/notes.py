@@ -18,7 +18,7 @@ _SUMMARY = re.compile(
     r"|count|st(?:d|dev|andard deviation)):?|[^\W\d].*:",
     re.I,
 )
-_SENTENCE = re.compile(r"[^\W\d].*(?::| .* .* )|\W*\d\W? [^\W\d]+ [^\W\d]+ ")
+_SENTENCE = re.compile(r"```|[^\W\d].*(?::| .* .* )|\W*\d\W? [^\W\d]+ [^\W\d]+ ")
 _STARTS_AS_NUMBER = r"^\W*\d"
 
 

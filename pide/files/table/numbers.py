@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pide.files.table.cells import SAMPLE, TableCells, flags, refuse_first, trimmed
+from pide.files.table.cells import SAMPLE, TableCells, as_text, flags, refuse_first, trimmed
 from pide.files.table.layout import ERROR_WORD
 from pide.files.table.spelling import Spelling, says_none
 from pide.numerics import Array
@@ -73,7 +73,7 @@ class Numbers:
             stated = pa.array([text.strip().lower() for text in self.missing])
             column = pc.if_else(pc.is_in(pc.utf8_lower(trimmed(column)), stated), None, column)
         if self.mark is None:
-            self.mark = self._evident_mark(cells)
+            self.mark = self.evident_mark(cells)
         with suppress(pa.ArrowInvalid):
             if self.mark == "." or not _has(column, "."):
                 if self.mark == ",":
@@ -106,9 +106,9 @@ class Numbers:
                 values = np.where(values == code, np.inf, values)
         return values
 
-    def _evident_mark(self, cells: TableCells) -> str | None:
+    def evident_mark(self, cells: TableCells) -> str | None:
         """The mark that the first cells prove beyond doubt."""
-        first = cells.columns[self.column][:4].to_pylist()
+        first = as_text(cells.columns[self.column][:4]).to_pylist()
         if all(cell and re.fullmatch(r"-?\d+\.(?:\d\d?|\d{4,})|-?0\.\d+", cell) for cell in first):
             return "." if first else None
         marks = [marks_of(cell) for cell in cells.sample(self.column)]
@@ -119,7 +119,7 @@ class Numbers:
 
     def _from_any_spelling(self, cells: TableCells, column: Any) -> Array:
         text = pc.utf8_lower(trimmed(column))
-        worded = ~flags(pc.match_substring_regex(text, rf"\d|{_NOT_FINITE}"))
+        worded = ~flags(pc.match_substring_regex(text, rf"\p{{N}}|∞|{_NOT_FINITE}"))
         worded |= flags(pc.match_substring_regex(text, f"^{ERROR_WORD}"))
         if flags(pc.match_substring_regex(text, r"\d.*[^\d.,]|[^-\d.,].*\d")).any():
             for pattern, plain in _PLAINER:
@@ -148,7 +148,8 @@ class Numbers:
         others = range(min(len(cells.columns), _WITNESSES))
         witnessed = _proven_marks(c for k in others if k != self.column for c in cells.sample(k))
         if not proofs[mark]:
-            if witnessed == {"."} or (witnessed == {","} and cells.separator != ","):
+            # They may confirm a decimal mark, but are not trusted to multiply by a thousand.
+            if witnessed == {own for own in holding if holding[own].any()} and len(witnessed) == 1:
                 return witnessed.pop()
             # Without other signs, 1.234 is read as it is by most.
             signs = witnessed or holding[","].any() or cells.separator == ";"

@@ -49,6 +49,7 @@ class TableReader:
         self.columns = sorted({*roles.values, *roles.asked} - {*roles.time.values(), *self.keys})
         if not self.columns:
             raise InputError(f"no column holds numbers{self._example()}")
+        self.spellings: dict[Key, Key] = {}
         self._numbers: dict[tuple[int, Key], Numbers] = {}
 
     def batch(self, cells: TableCells, after: Any = None) -> "Batch":
@@ -71,7 +72,9 @@ class TableReader:
             "index" if k == cells.index and not cells.headers[k] else cells.name(k) for k in time
         ]
         key = " ".join(offer.key) if offer.key else None
-        return Origin(None, self.file, cells.name(offer.column), key, ", ".join(names) or None)
+        nameless = cells.index is not None and not offer.header
+        column = None if nameless else cells.name(offer.column)
+        return Origin(None, self.file, column, key, ", ".join(names) or None)
 
     def numbers(self, offer: Offer) -> Numbers:
         if (place := (offer.column, offer.key)) not in self._numbers:
@@ -100,7 +103,8 @@ class Batch:
     @cached_property
     def groups(self) -> dict[Key, Any]:
         """The rows of each key. A table of wide format has one key, which is empty."""
-        return grouped(self.cells, self.table.keys) if self.table.keys else {(): slice(None)}
+        table = self.table
+        return grouped(self.cells, table.keys, table.spellings) if table.keys else {(): slice(None)}
 
     def read(self, offers: Sequence[Offer]) -> list[Readings]:
         """Series with the same rows share their times. Without a clock, rows count from 1."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pide.errors import InputError
 from pide.files.table.binding import Wanted
 from pide.files.table.cells import TableCells, refuse_first
+from pide.files.table.dates import UNKNOWN
 from pide.files.table.kinds import Kind, kind_of
 from pide.files.table.names import bare
 from pide.files.table.numbers import Numbers
@@ -21,10 +22,13 @@ from pide.sequential.times import epoch_unit
 _COUNTER = r"|i|id|index|n|no\.?|nr\.?|row|step|record|unnamed: 0"
 _TIME = (
     r"t|ts|(?:.* )?date(?: ?time)?|datum|fecha|zeit|time(?: ?stamp)?|epoch|unix(?: ?time)?|seconds"
-    r"|period|yyyymm|day|week|month|year"
+    r"|period|yyyymm|day|week|month|year|jahr|année|año|m?jd|decimal year"
 )
 # A response time is no clock, so a column of such a name must also run one way.
-_TIME_LIKE = r".*(?:time|date|stamp|epoch|unix|elapsed|millis).*|.* at|x value|doy|hours?|minutes?"
+_TIME_LIKE = (
+    r".*(?:time|date|stamp|epoch|unix|elapsed|millis|zeit|tiempo).*"
+    r"|.* at|x value|doy|hours?|minutes?"
+)
 _PARTS = {
     "year": r"year|yr|yy|yyyy|jahr|année|año|ano",
     "month": r"month|mon|mo|mm|monat|mois|mes|period",
@@ -38,7 +42,9 @@ _PARTS = {
 }
 _UNMARKED_CLOCK = r"time|hhmm(?:ss)?|hrmn|hour minute|zeit|uhrzeit"
 _ANY_TIME = re.compile("|".join([_COUNTER, _TIME, _TIME_LIKE, _UNMARKED_CLOCK, *_PARTS.values()]))
-_LOOKS_LIKE_TIME = r"(?:^|\D)(?:19|20)\d\d(?:\D|$)|\d:\d\d|^\d+[-/.]\w+[-/.]\d+|^\d\d?[-/ ]\w+$"
+_LOOKS_LIKE_TIME = (
+    r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)|\d:\d\d|^\d+[-/.]\w+[-/.]\d+|^\d\d?[-/ ]\w+$"
+)
 _IN_ORDER = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -131,18 +137,27 @@ class Roles:
         if index is not None and cells.headers[index]:
             return {"number": index}
         if len(numbers) > 1 and (found := self._numbered_times(numbers)):
+            if self._is_padded_clock(found[0]):
+                return {"clock": found[0]}
             return {"number": found[0]} | (self._clocks() if self._counts_days(found[0]) else {})
         self._refuse_unknown_times()
         if clocks := self._clocks():
             return clocks
         if index is not None:
             return {"number": index}
-        if len(numbers) > 1 and (found := self._counters() or self._spare_first(numbers)):
+        counters = [k for k in self._counters() if _counts_rows(self._numbers(k))]
+        if len(numbers) > 1 and (found := counters or self._spare_first(numbers)):
             return {"number": found[0]}
         return {}
 
     def _is_int(self, column: int) -> bool:
         return all(cell.isdecimal() for cell in self._cells.sample(column))
+
+    def _is_padded_clock(self, column: int) -> bool:
+        sample = self._cells.sample(column)
+        fits = all(re.fullmatch(r"(?:[01]\d|2[0-3])(?:[0-5]\d){2}", cell) for cell in sample)
+        padded = any(cell.startswith("0") for cell in sample)
+        return fits and padded and column in self._called(_UNMARKED_CLOCK)
 
     def _counts_days(self, column: int) -> bool:
         return column in self._called(r".*date|datum|day|doy") and self._is_int(column)
@@ -234,10 +249,8 @@ class Roles:
             like = [cell for cell in sample if re.search(pattern, cell)]
             if len(like) > 0.8 * len(sample) and len(set(like)) >= min(len(like), 2):
                 text = self._cells.text(k).dropna().head(1)
-                cause = "is not a known spelling of a date; give it with --date-format"
-                refuse_first(
-                    text, [True], f"{cause}, or take the rows as they come with --order file"
-                )
+                cause = f"{UNKNOWN}, or take the rows as they come with --order file"
+                refuse_first(text, [True], cause)
 
 
 def _as_clock(columns: list[int]) -> Parts:
@@ -255,6 +268,11 @@ def _finest(parts: Parts) -> Parts:
 def _runs_one_way(values: Array) -> bool:
     signs = set(np.unique(np.sign(np.diff(values)))) - {0}
     return len(signs) == 1 or len(values) == 1
+
+
+def _counts_rows(values: Array) -> bool:
+    """In order, or else shuffled with few left out. Other numbers are only names."""
+    return _runs_one_way(values) or (len(values) > 0 and np.ptp(values) < 2 * len(values))
 
 
 def _is_regular(values: Array) -> bool:

@@ -29,6 +29,7 @@ _SECONDS_IN = {"hour": HOUR, "minute": 60, "second": 1, "millisecond": 1e-3}
 _MONTHS = {name.lower(): k for k, name in enumerate(calendar.month_abbr) if name}
 _DAY_NUMBERS = 10_000, 80_000  # a spreadsheet's, from 1927 to 2119
 _RECENT = 9e8  # seconds from 1970 to 1998; a count that ends before is a machine's uptime
+_ROUNDING = 0.05  # seconds, of a day number with six decimals
 _YEARS = 1700, 2200
 _MONTH_HEADERS = r"^$|date|datum|month|period|yyyymm|^ym$|^time$"
 _CYCLIC = r"day|month|week|hour|hr|minute|doy|quarter"
@@ -47,8 +48,7 @@ class RowTimes:
         self.parts, self.spelling = parts, spelling
         self.calendar = zones.Calendar("T" not in saved if isinstance(saved, str) else None)
         self._dates = Dates(spelling.date_format, self.calendar)
-        plain = replace(spelling, missing=())
-        self._numbers = {part: Numbers(column, plain) for part, column in parts.items()}
+        self._numbers: dict[str, Numbers] = {}
         self._meaning = None if saved is None or isinstance(saved, str) else "number"
         self._clock_digits = 0
 
@@ -95,6 +95,10 @@ class RowTimes:
         return self.calendar.times(times.tz_localize(None), times) if times.tz else times
 
     def _number(self, cells: TableCells, part: str) -> Array:
+        if part not in self._numbers:  # a program may write times with another mark than values
+            numbers = Numbers(self.parts[part], replace(self.spelling, missing=()))
+            numbers.mark = numbers.evident_mark(cells) or numbers.mark
+            self._numbers[part] = numbers
         values = self._numbers[part](cells)
         if not np.isfinite(values).all():
             cause = "is not a time like the others"
@@ -114,7 +118,10 @@ class RowTimes:
         odd = ~_can_mean(self._meaning, values)
         refuse_first(cells.text(column), odd, "is not a time like the others")
         if self._meaning == "days":
-            return pd.to_datetime(values, unit="D", origin="1899-12-30").round("ms")
+            seconds = values * DAY
+            rounded = abs(seconds - seconds.round()) < _ROUNDING
+            counts = (1000 * np.where(rounded, seconds.round(), seconds)).round().astype("m8[ms]")
+            return pd.DatetimeIndex(np.datetime64("1899-12-30") + counts)
         if self._meaning == "months":
             return _months(values // 100, values % 100)
         unit = self._meaning
@@ -196,12 +203,19 @@ class RowTimes:
 
 def _meaning(values: Array, header: str) -> str:
     """What the numbers of a time column count: "days", "months", a unit since 1970, or "number"."""
-    if re.search("date|datum", header) and _can_mean("days", values).all():
-        return "days"
+    if _can_mean("days", values).all():
+        # Seconds have few decimals, where the times of day need many.
+        fractions = _are_whole(values * DAY) and not _are_whole(values * 1000)
+        if fractions or re.search("date|datum", header):
+            return "days"
     if re.search(_MONTH_HEADERS, header) and _can_mean("months", values).all():
         return "months"
     unit = epoch_unit(values.min(), values.max())
     return unit if unit and values.max() >= _RECENT * EPOCH_UNITS[unit] else "number"
+
+
+def _are_whole(values: Array) -> bool:
+    return bool((abs(values - values.round()) < _ROUNDING).all())
 
 
 def _can_mean(meaning: str, values: Array) -> Array:
