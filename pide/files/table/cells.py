@@ -71,6 +71,11 @@ class TableCells:
             self._samples[column] = found
         return self._samples[column]
 
+    def head(self, count: int) -> Self:
+        return replace(
+            self, columns=[own[:count] for own in self.columns], lines=self.lines[:count]
+        )
+
     def part(self, column: int, rows: Array) -> Self:
         """These rows of one column. The other columns keep only a sample, for their marks."""
         columns = [own[:SAMPLE] for own in self.columns]

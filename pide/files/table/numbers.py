@@ -18,7 +18,7 @@ from pide.numerics import Array
 # These patterns serve both Python and Arrow.
 _PLAINER = [
     ("[−–]", "-"),
-    ("[ \u00a0\u202f'’](\\d{3})", r"\1"),
+    ("[ \u00a0\u202f'’](\\d{3})\\b", r"\1"),
     ("(?:us|r)?[$€£¥₹][ \u00a0]?|[ \u00a0\u202f]?[$€£¥₹%]", ""),
     (r"^\((.*)\)$", r"-\1"),
     (r"^([\d.,]+)-$", r"-\1"),

@@ -45,6 +45,7 @@ _ANY_TIME = re.compile("|".join([_COUNTER, _TIME, _TIME_LIKE, _UNMARKED_CLOCK, *
 _LOOKS_LIKE_TIME = (
     r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)|\d:\d\d|^\d+[-/.]\w+[-/.]\d+|^\d\d?[-/ ]\w+$"
 )
+_TELLING_ROWS = 20_000
 _IN_ORDER = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -53,6 +54,7 @@ class Roles:
 
     def __init__(self, cells: TableCells, wanted: Wanted, spelling: Spelling) -> None:
         self._cells, self._wanted, self._spelling = cells, wanted, spelling
+        self._head = cells.head(_TELLING_ROWS) if len(cells) > _TELLING_ROWS else cells
         self.kinds = [kind_of(cells, k) for k in range(len(cells.columns))]
         # A column that is asked for is no time, whatever it is called.
         self.asked = {k for name in wanted.columns for k in cells.find(name)}
@@ -86,9 +88,9 @@ class Roles:
         return [k for k in self._called(_COUNTER) if named and (k == 0 or headers[k])]
 
     def _numbers(self, column: int) -> Array:
-        """The finite ones; none if they are in doubt."""
+        """The finite ones among the first rows; none if they are in doubt."""
         with suppress(InputError):
-            values = Numbers(column, replace(self._spelling, missing=()))(self._cells)
+            values = Numbers(column, replace(self._spelling, missing=()))(self._head)
             return values[np.isfinite(values)]
         return np.empty(0)
 
@@ -145,7 +147,7 @@ class Roles:
             return clocks
         if index is not None:
             return {"number": index}
-        counters = [k for k in self._counters() if _counts_rows(self._numbers(k))]
+        counters = [k for k in self._counters() if _counts_rows(self._numbers(k), len(cells))]
         if len(numbers) > 1 and (found := counters or self._spare_first(numbers)):
             return {"number": found[0]}
         return {}
@@ -270,9 +272,9 @@ def _runs_one_way(values: Array) -> bool:
     return len(signs) == 1 or len(values) == 1
 
 
-def _counts_rows(values: Array) -> bool:
+def _counts_rows(values: Array, rows: int) -> bool:
     """In order, or else shuffled with few left out. Other numbers are only names."""
-    return _runs_one_way(values) or (len(values) > 0 and np.ptp(values) < 2 * len(values))
+    return _runs_one_way(values) or (len(values) > 0 and np.ptp(values) < 2 * rows)
 
 
 def _is_regular(values: Array) -> bool:

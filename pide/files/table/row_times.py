@@ -124,13 +124,13 @@ class RowTimes:
             return pd.DatetimeIndex(np.datetime64("1899-12-30") + counts)
         if self._meaning == "months":
             return _months(values // 100, values % 100)
-        unit = self._meaning
-        try:
-            counts = cells.columns[column].cast(pa.int64()).to_numpy()
-        except pa.ArrowInvalid:  # fractions of the unit
-            per_unit = EPOCH_UNITS["us"] / EPOCH_UNITS[unit]
-            counts, unit = (values * per_unit).round().astype(int), "us"
-        local = pd.DatetimeIndex(counts.astype(f"M8[{unit}]"))
+        counts = (
+            (values * (EPOCH_UNITS["us"] / EPOCH_UNITS[self._meaning])).round().astype("m8[us]")
+        )
+        if self._meaning == "ns":  # too many digits for floating point
+            with suppress(pa.ArrowInvalid):
+                counts = cells.columns[column].cast(pa.int64()).to_numpy().astype("m8[ns]")
+        local = pd.DatetimeIndex(np.datetime64("1970-01-01") + counts)
         return self.calendar.times(local, local.tz_localize("UTC"))
 
     def _require_one_way(self, cells: TableCells, column: int, values: Array) -> None:

@@ -1,10 +1,8 @@
 """The options that settle what a table leaves in doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
-
-import numpy as np
 
 from pide.errors import InputError
 
@@ -41,7 +39,7 @@ class Spelling:
 def as_texts(given: Any) -> tuple[str, ...]:
     if given is None:
         return ()
-    several = np.iterable(given) and not isinstance(given, str)
+    several = isinstance(given, Iterable) and not isinstance(given, str)
     return tuple(map(str, given if several else [given]))
 
 

@@ -14,6 +14,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from pide.errors import InputError
@@ -38,7 +39,8 @@ _FROM_1904 = {
 
 def sheet_as_csv(data: bytes, sheet: str | None) -> bytes:
     """The sheet of this name, or else the only one with a table of numbers."""
-    start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import main; main()"
+    folders = [str(Path(__file__).parents[__name__.count(".")]), *sys.path]
+    start = f"import sys; sys.path[:] = {folders!r}; from {__name__} import main; main()"
     words = [sys.executable, "-I", "-S", "-c", start, *([] if sheet is None else [sheet])]
     done = subprocess.run(words, input=data, capture_output=True, check=False)
     if done.returncode == 0:
