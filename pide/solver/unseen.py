@@ -12,6 +12,7 @@ from numpy.polynomial import legendre
 from scipy import fft
 
 from pide.numerics import Array
+from pide.numerics.kernels import compiled
 from pide.numerics.panels import NODES, WEIGHTS
 from pide.solver.axis import CHANCE, TIME, Axis
 from pide.solver.solution import TINY
@@ -73,12 +74,13 @@ class _Grid:
 
         marks = np.linspace(-width, width, count // 2 + 1)
         sizes, masses = jumps.rule(np.append(marks, self.x[::4][abs(self.x[::4]) > width]))
-        chances = axis.problem.step * axis.coordinate.by_variant(masses)[..., 0].T
+        chances = axis.problem.step * axis.coordinate.by_variant(masses)[..., 0]
         reach = abs(mesh).max() + width
-        tilted = chances * np.exp(axis.tilts[..., None] * sizes.clip(-reach, reach))
-        self.first = _spread((sizes - self.x[0]) / spacing + 1, tilted, count + 2)[..., 1:-1]
+        near, tilts = sizes.clip(-reach, reach), np.vstack([0 * axis.tilts[0], axis.tilts])
+        places = (sizes - self.x[0]) / spacing + 1
+        self.first = _spread(places, chances, tilts[1:], near, count + 2)[..., 1:-1]
         # Place count + k is a move by k points. The outermost leave from anywhere.
-        moves = _spread(sizes / spacing + count, np.vstack([chances[None], tilted]), 2 * count + 1)
+        moves = _spread(sizes / spacing + count, chances, tilts, near, 2 * count + 1)
         kernel = moves[1:, :, :-1].copy()
         kernel[..., 0] = 0
         self.spectrum = fft.rfft(fft.ifftshift(kernel, axes=-1))
@@ -114,14 +116,15 @@ class _Grid:
 
     def leftovers(self, values: Array) -> Array:
         """What the best polynomial of each cell leaves over."""
-        left = np.zeros_like(values)
+        rows = values.reshape(-1, self.count)
+        left = np.zeros_like(rows)
         for cell in self.cells:
             inner = slice(cell.start + MARGIN, max(cell.stop - MARGIN, 0))
             basis = self.polynomials[inner]
             if len(basis) > 2 * basis.shape[1]:
-                basis = np.linalg.qr(basis)[0]
-                left[..., inner] = values[..., inner] - values[..., inner] @ basis @ basis.T
-        return left
+                fit = np.linalg.solve(basis.T @ basis, basis.T @ rows[:, inner].T)
+                left[:, inner] = rows[:, inner] - fit.T @ basis.T
+        return left.reshape(values.shape)
 
     def _sampled(self, unknowns: Array) -> Array:
         by_cell = unknowns[..., 1:].reshape(*unknowns.shape[:-1], -1, len(self.cells))
@@ -129,12 +132,22 @@ class _Grid:
         return np.concatenate(parts, axis=-1)
 
 
-def _spread(places: Array, chances: Array, length: int) -> Array:
-    """chances[..., place] on whole places, by a quadratic spline, which does not ring."""
-    nearest = np.rint(places.clip(-1, length))
-    offset = (places - nearest).clip(-0.5, 0.5)
-    shares = np.array([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
-    targets = (nearest.astype(int) + np.array([[-1], [0], [1]])).clip(0, length - 1).ravel()
-    rows = chances.reshape(-1, len(places))
-    spread = [np.bincount(targets, (row * shares).ravel(), length) for row in rows]
-    return np.reshape(spread, (*chances.shape[:-1], length))
+@compiled
+def _spread(places: Array, chances: Array, tilts: Array, sizes: Array, length: int) -> Array:
+    """chances[place, variant] · e^{tilt·size} on whole places, as [kind, variant, place].
+
+    The shares are those of a quadratic spline, which does not ring.
+    """
+    spread = np.zeros((*tilts.shape, length))
+    for i in range(len(places)):
+        place = min(max(places[i], -1.0), length)
+        nearest = math.floor(place + 0.5)
+        offset = place - nearest
+        shares = (0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2
+        for kind, variant in np.ndindex(tilts.shape):
+            chance, tilt = chances[i, variant], tilts[kind, variant]
+            if tilt:
+                chance *= math.exp(tilt * sizes[i])
+            for k in range(3):
+                spread[kind, variant, min(max(nearest - 1 + k, 0), length - 1)] += chance * shares[k]
+    return spread
