@@ -62,6 +62,6 @@ def require_fit_to_sample(processes: Sequence[LevyProcess], interval: float) -> 
 
 
 def _parameters(law: JumpLaw) -> Iterator[tuple[str, float]]:
-    for field in fields(law) if is_dataclass(law) else ():
+    for field in fields(law) if law.analytic and is_dataclass(law) else ():
         if isinstance(value := getattr(law, field.name), int | float):
             yield field.name, value
