@@ -24,6 +24,7 @@ from pide.numerics import Array
 from pide.numerics.elementary import log_add, log_expm1_exp
 
 MAX_TERMS = 2_000_000
+MAX_NARROW_TERMS = 50_000  # each needs an inversion of its own
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,8 @@ class Increment:
             counts_kept = math.ceil(most + 10 * math.sqrt(expected) + 25) if expected else 1
             if counts_kept * sum(len(shifts) for shifts, _ in mixture.values()) > MAX_TERMS:
                 raise InputError("too many jumps of fixed size fall in one sampling interval")
+            if sd and counts_kept > MAX_NARROW_TERMS:
+                raise InputError("too many jumps of almost one size fall in one sampling interval")
             own = np.arange(counts_kept)
             poisson = xlogy(own, expected) - expected - gammaln(own + 1)
             parts: dict[Any, list[tuple[Array, Array]]] = defaultdict(list)

@@ -14,8 +14,10 @@ from pide.solver import tensor
 from pide.solver.discretisation import Discretisation
 from pide.solver.problem import ExitProblem
 from pide.solver.solution import TINY, Exits, Solution, Tolerances
+from pide.solver.unseen import NOISE
 
 ALONE_SHARE = 0.5  # of the tolerance
+WALK_SHARE = 0.6  # where their estimates also hold the errors that no degree shows
 LOOSEST = 0.1
 SKETCH_TOLERANCE = 1e-2
 
@@ -53,13 +55,15 @@ class Apart:
         refine: Callable[[ExitProblem, Tolerances, Discretisation], Solution] = tensor.solve,
     ) -> None:
         firsts = [first.alone(k) for k in (0, 1)]
-        least = min(wanted.time, wanted.chance)
+        tightest = min(wanted.time, wanted.chance)
+        share = WALK_SHARE if singles[0].step and tightest > NOISE else ALONE_SHARE
+        least = share / 2 * tightest
         solved = map(tensor.solve_on, singles, firsts, (least, least))
         parts, errors = map(list, zip(*solved, strict=True))
         sizes = np.array([[abs(p.exits.last), abs(p.exits.either) + TINY] for p in parts])
         largest = sizes.max(axis=-1)
         self.shares = largest / np.maximum(largest, sizes[::-1].min(axis=-1))
-        allowed = ALONE_SHARE * np.array([wanted.time, wanted.chance]) / self.shares.sum(axis=0)
+        allowed = share * np.array([wanted.time, wanted.chance]) / self.shares.sum(axis=0)
         for k, single in enumerate(singles):
             # A small share may spend what would be a small part of the other's allowance.
             tolerances = np.minimum(allowed * (0.9 + 0.1 / self.shares[k]), LOOSEST)

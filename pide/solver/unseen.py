@@ -15,11 +15,13 @@ from pide.numerics import Array
 from pide.numerics.kernels import compiled
 from pide.numerics.panels import NODES, WEIGHTS
 from pide.solver.axis import CHANCE, TIME, Axis
+from pide.solver.ripples import step_length
 from pide.solver.solution import TINY
 
 LEAST_POINTS, MOST_POINTS = 1024, 32768
 POINTS_A_PANEL = 12
 MARGIN = 4  # points beside a node, over which the grid smears a step that the elements hold exactly
+MOST_LENGTHS = 2000  # of a step across the interval; shorter steps leave no detail inside it
 SAFETY = 2.0
 NOISE = 2e-8  # what the grid's own quadrature may show
 
@@ -33,7 +35,10 @@ def unseen_errors(axis: Axis) -> Array:
     chances = axis.problem.step * chances
     if not len(jumps.atom_sizes) and _is_normal(jumps.sizes, chances):
         return errors
-    grid = _Grid(axis, _points_needed(np.ptp(axis.space.mesh), jumps.sizes, chances))
+    width = np.ptp(axis.space.mesh)
+    if width > MOST_LENGTHS * step_length(axis.problem, 0):
+        return errors
+    grid = _Grid(axis, _points_needed(width, jumps.sizes, chances))
     solutions, adjoints = grid.leftovers(grid.corrections())
     products = adjoints * (solutions - grid.filtered(solutions, grid.spectrum.conj()))
     for cell, points in enumerate(grid.cells):
@@ -149,5 +154,7 @@ def _spread(places: Array, chances: Array, tilts: Array, sizes: Array, length: i
             if tilt:
                 chance *= math.exp(tilt * sizes[i])
             for k in range(3):
-                spread[kind, variant, min(max(nearest - 1 + k, 0), length - 1)] += chance * shares[k]
+                spread[kind, variant, min(max(nearest - 1 + k, 0), length - 1)] += (
+                    chance * shares[k]
+                )
     return spread

@@ -13,7 +13,7 @@ from pide.solver.apart import Apart
 from pide.solver.compression import effects, leading
 from pide.solver.discretisation import Discretisation, degree_for
 from pide.solver.problem import ExitProblem
-from pide.solver.ripples import blur
+from pide.solver.ripples import blur, step_length
 from pide.solver.solution import Solution, Tolerances
 
 WIDEST_CELL = 7.0
@@ -21,6 +21,7 @@ FIRST_KINKS = 4
 LEAST_DEGREE = 7
 DROPPED_SHARE = 0.1  # of the tolerance
 MANY_CELLS = 80
+GRID_LENGTHS = 200  # of a step across the interval, up to which a uniform grid serves any walk
 
 
 class TooRough(SolveError):
@@ -62,7 +63,8 @@ def _singles(problem: ExitProblem) -> list[ExitProblem]:
 def _refined(single: ExitProblem, wanted: Tolerances, chosen: Discretisation) -> Solution:
     """One walk. Where a uniform grid can reach the tolerance, it may take only so many cells."""
     tolerances = np.array([wanted.time, wanted.chance])
-    if tolerances.min() < 2e-6:
+    is_short = np.ptp(single.bounds) < GRID_LENGTHS * step_length(single, 0)
+    if tolerances.min() < 2e-6 or not (is_short or len(single.coordinates[0].clusters[0])):
         return tensor.solve(single, wanted, chosen)
     while True:
         solution, [errors] = tensor.solve_on(single, chosen, tolerances.min())
