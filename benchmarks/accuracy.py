@@ -18,7 +18,7 @@ from pide.files.model_file import from_document
 from pide.numerics.threads import one_thread
 
 MOST_FAILING = 0.01
-SHARP = 0.5  # of the tolerance: a reference that is less sure of itself is counted apart
+EXTRA_LEVELS = 2  # for a reference that disagrees
 
 
 @dataclass
@@ -32,9 +32,9 @@ class Check:
 
     @property
     def outcome(self):
-        if self.error > self.tolerance + self.doubt:
-            return "wrong"
-        return "within" if self.doubt < SHARP * self.tolerance else "within the reference's doubt"
+        if self.error <= self.tolerance:
+            return "within"
+        return "wrong" if self.error > self.tolerance + self.doubt else "reference unsettled"
 
 
 def default_tolerance(model):
@@ -45,16 +45,18 @@ def default_tolerance(model):
 
 def check(model, known=None):
     """``known`` is a file that keeps the reference for the next run."""
-    tolerance = default_tolerance(model)
+    tolerance, result = default_tolerance(model), pide.evaluate(from_document(model))
+    found = np.array([list(result.error.values()), list(result.mean_time.values())])
     if known and known.exists() and (kept := json.loads(known.read_text()))[0] == model:
         figures, doubt = np.array(kept[1]), kept[2]
     else:
         with one_thread():
             figures, doubt = reference(model, tolerance)
-        if known:
-            known.write_text(json.dumps([model, figures.tolist(), doubt]))
-    result = pide.evaluate(from_document(model))
-    found = np.array([list(result.error.values()), list(result.mean_time.values())])
+    if abs(found / figures - 1).max() > tolerance:
+        with one_thread():
+            figures, doubt = reference(model, tolerance / 4, EXTRA_LEVELS)
+    if known:
+        known.write_text(json.dumps([model, figures.tolist(), doubt]))
     return Check(tolerance, abs(found / figures - 1).max(), result.accuracy, doubt)
 
 
@@ -87,11 +89,11 @@ def main():
     rows = [[name, len(own), " ".join(map(str, own[:10]))] for name, own in outcomes.items()]
     show(f"{len(seeds)} models from seed {options.seed}", ["outcome", "count", "seeds"], rows)
     rows = [
-        [kind, len(found), f"{max((c.error - c.doubt) / c.tolerance for c in found):.2f}"]
+        [kind, len(found), f"{max(c.error / c.tolerance for c in found):.2f}"]
         for kind, found in checks.items()
     ]
-    show("The worst error beyond the reference's doubt", ["kind", "models", "of tolerance"], rows)
-    return bool(outcomes["wrong"]) or len(outcomes["failed loudly"]) > MOST_FAILING * len(seeds)
+    show("The largest difference", ["kind", "models", "of tolerance"], rows)
+    return bool(outcomes["wrong"]) or len(outcomes["within"]) < (1 - MOST_FAILING) * len(seeds)
 
 
 if __name__ == "__main__":

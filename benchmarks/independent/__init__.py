@@ -8,13 +8,16 @@ import numpy as np
 from benchmarks.independent import collocation, counts, walks
 
 
-def reference(model, tolerance):
-    """The figures, and an estimate of their own relative error."""
+def reference(model, tolerance, extra=0):
+    """The figures, and an estimate of their own relative error.
+
+    A method refines only so far, unless it is given ``extra`` levels.
+    """
     if "sampling_interval" in model:
         if counts.is_lattice(model):
             return counts.marched(model), 1e-10
-        return walks.figures(model, tolerance)
+        return walks.figures(model, tolerance, extra)
     if counts.has_one_jump_size(model):
         return counts.by_scale_function(model), 1e-12
     with np.errstate(under="ignore"):
-        return collocation.figures(model, tolerance)
+        return collocation.figures(model, tolerance, extra)

@@ -12,8 +12,9 @@ _NODES = 1 / (1 + np.exp(-np.pi * np.sinh(_T)))
 _WEIGHTS = np.pi * np.cosh(_T) * _NODES / (1 + np.exp(np.pi * np.sinh(_T))) / 28
 
 
-def figures(model, tolerance):
-    degrees = (24, 36, 54, 80, 120, 180, 270) if len(model["sensor"]) == 1 else (20, 30, 44, 64, 90)
+def figures(model, tolerance, extra):
+    levels = (7 if len(model["sensor"]) == 1 else 5) + extra
+    degrees = (2 * round(10 * 1.47**level) for level in range(levels))
     return settled((_solved(model, degree) for degree in degrees), tolerance / 5)
 
 

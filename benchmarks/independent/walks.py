@@ -15,20 +15,20 @@ NOISE = 1e-14  # of an FFT, as a share of its peak
 LEFT_OVER = 1e-10
 
 
-def figures(model, tolerance):
+def figures(model, tolerance, extra):
     interval = model["sampling_interval"]
-    sensors = [Step(sensor, interval, POINTS) for sensor in model["sensor"]]
+    sensors = [Step(sensor, interval, POINTS << extra) for sensor in model["sensor"]]
 
     def independent(cells):
         pairs = zip(sensors, model["bounds"], strict=True)
         return of_curves([_marched(*pair, cells, tolerance / 100) for pair in pairs], interval)
 
-    results = (independent(512 * 2**level) for level in range(7))
+    results = (independent(512 * 2**level) for level in range(6 + 2 * extra))
     found, error = settled(results, tolerance / 10, orders=(2, 4))
     if not model.get("correlation") and not model.get("common_jump_rate"):
         return found, error
     pair = _Pair(model, tolerance / 30)
-    results = (pair.dependence(cells) for cells in (16, 32, 64, 128))
+    results = (pair.dependence(16 * 2**level) for level in range(4 + extra))
     added, own_error = settled(results, tolerance / 4, found, orders=(2, 4))
     return found + added, error + own_error
 
