@@ -17,8 +17,8 @@ from .levy import (
 )
 from .levy.bns import BNS as BNS
 from .plots.report import report as report
-from .sequential.design import Design as Design, design as design
-from .sequential.evaluate import Evaluation as Evaluation, evaluate as evaluate
+from .sequential.design import Design as Design
+from .sequential.evaluate import Evaluation as Evaluation
 from .sequential.fitting.fit import Fit as Fit
 from .sequential.model import Model as Model
 from .sequential.monitoring.fusion import FusionCentre as FusionCentre
@@ -26,7 +26,8 @@ from .sequential.run import History as History, Run as Run
 from .sequential.sensor import Hypothesis as Hypothesis, Sensor as Sensor
 from .sequential.simulation.bootstrap import Bootstrap as Bootstrap
 from .sequential.simulation.samples import sample as sample
-from .sequential.simulation.simulate import Simulation as Simulation, simulate as simulate
+from .sequential.simulation.simulate import Simulation as Simulation
+from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate
 from .solver.general.domain import Interval as Interval, Rectangle as Rectangle
 from .solver.general.generator import Generator as Generator
 from .solver.general.joint import JointJumps as JointJumps

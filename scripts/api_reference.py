@@ -66,6 +66,7 @@ HIDDEN = {
     "Law",
     "Observations",
     "Rule",
+    "Runner",
 }  # members, and types
 RETURNED = {"ExitTime", "Measure", "Sequences", "Solution"}  # users call no constructor of these
 

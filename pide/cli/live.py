@@ -52,8 +52,8 @@ def watch(
         if state:
             feed.growing = True
             feed.intake.resume = Resume(monitor.state, monitor.trail, new_rows)
-        monitor.rule.prepare(solve=restart)  # a model that cannot be solved should fail now
-        printer, repeat = _JsonList() if as_json else _Lines(), monitor.finished
+        monitor.runner.prepare(solve=restart)  # a model that cannot be solved should fail now
+        printer, repeat = _JsonList() if as_json else _Printer(), monitor.finished
         try:
             _follow(feed, monitor, printer, file)
         except (InputError, SolveError) as error:
@@ -87,7 +87,7 @@ def _monitor(
     return monitor
 
 
-def _follow(feed: Feed, monitor: Monitor, printer: "_Lines", file: MonitorFile | None) -> None:
+def _follow(feed: Feed, monitor: Monitor, printer: "_Printer", file: MonitorFile | None) -> None:
     def save(unreported: Records) -> None:
         if file:
             monitor.unreported = unreported
@@ -164,7 +164,7 @@ def _write(lines: str) -> None:
     sys.stdout.buffer.flush()
 
 
-class _Lines:
+class _Printer:
     started = False
 
     def add(self, tests: Records) -> None:
@@ -181,7 +181,7 @@ class _Lines:
             self.close({"failure": cause})
 
 
-class _JsonList(_Lines):
+class _JsonList(_Printer):
     """One JSON object, whose list of decisions is written as it grows, one to a line."""
 
     def add(self, tests: Records) -> None:

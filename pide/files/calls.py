@@ -11,7 +11,8 @@ from pide.files.table.sources import is_long_file, read_all, series_names
 from pide.files.table.spelling import Names, Order, Spelling, as_texts
 from pide.levy import JumpLaw
 from pide.sequential.model import Model
-from pide.sequential.monitoring.rule import Rule, require_runnable, sensor_index
+from pide.sequential.monitoring.ready import require_runnable, rule_to_run, sensor_index
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Gaps, Rows
 from pide.sequential.run import Run
 from pide.sequential.run import run as run_series
@@ -58,11 +59,11 @@ def run(
     read = partial(read_all, data, wanted_by(model, column, sensor), spelling)
     if not any(map(is_long_file, data)):  # a fault in the data is then told before any design
         series = read()
-        return run_series(Rule(model, sensor), series, rows, restart)
+        return run_series(Runner(rule_to_run(model, sensor)), series, rows, restart)
     with ThreadPoolExecutor(1) as pool:
-        reading, rule = pool.submit(read), Rule(model, sensor)
-        rule.prepare(solve=restart)
-        return run_series(rule, reading.result(), rows, restart)
+        reading, runner = pool.submit(read), Runner(rule_to_run(model, sensor))
+        runner.prepare(solve=restart)
+        return run_series(runner, reading.result(), rows, restart)
 
 
 def bootstrap(
@@ -96,7 +97,7 @@ def bootstrap(
     rows = Rows(start, end, skip, gaps)
     spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
     series = read_all(data, wanted_by(model, column), spelling)
-    return bootstrap(Rule(model), series, rows, block, paths, seed)
+    return bootstrap(Runner(rule_to_run(model)), series, rows, block, paths, seed)
 
 
 def fit(

@@ -74,7 +74,7 @@ class Intake:
         early, frame = frame[~started].dropna(), frame[started]
         earlier = early.tail(1) if len(early) else self._earlier
         if len(frame) and earlier is not None:
-            frame = pd.concat([earlier, frame]) if monitor.rule.lead_in else frame
+            frame = pd.concat([earlier, frame]) if monitor.runner.lead_in else frame
             earlier = None
         values, dropped = frame.to_numpy(), monitor.state.dropped
         decisions = monitor.update(values, frame.index)

@@ -17,18 +17,20 @@ from pide.levy.bns import BNS
 from pide.sequential.model import Model
 from pide.sequential.sensor import Hypothesis, Sensor
 
-MAX_BYTES = 1_000_000
-MAX_PAIR_BYTES = 50_000_000
+MAX_BYTES = 50_000_000  # the correlations of 1,000 sensors take half of this
 VERSION = 1
 
 # The types of the keys that are not plain numbers, and how a message describes them.
 _NUMBER = float, "a number"
 _NUMBERS = dict[str, float], "a table of numbers"
 _TABLE = dict[str, Any], "a table"
-_LAWS = dict[str, Any] | list[dict[str, Any]], "a table or a list of tables"
+_TABLES = dict[str, Any] | list[dict[str, Any]], "a table or a list of tables"
 _PAIR = list[float], "a pair of numbers"
 _TYPES: dict[str, tuple[Any, str]] = {
-    "sensor": (list[dict[str, Any]], "one or two [[sensor]] tables"),
+    "sensor": (list[dict[str, Any]], "a [[sensor]] table for each sensor"),
+    "rule": (str, "text"),
+    "correlation": (float | list[list[float]], "a number, or a matrix of numbers"),
+    "thresholds": (float | list[float | list[float]], "a list with a number for each sensor"),
     "bounds": (list[list[float]] | list[float], "one pair [l, r] of numbers for each sensor"),
     "targets": (float | dict[str, float], "a number, or a table of numbers by world"),
     "weights": _NUMBERS,
@@ -37,11 +39,11 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "name": (str, "text"),
     "observe": (str, "text"),
     "h0": _TABLE,
-    "h1": _TABLE,
-    "jumps": _LAWS,
+    "h1": _TABLES,
+    "jumps": _TABLES,
     "bns": _TABLE,
-    "small": _LAWS,
-    "large": _LAWS,
+    "small": _TABLES,
+    "large": _TABLES,
     "kappa": _PAIR,
     "kappa_variance": _PAIR,
 }
@@ -63,7 +65,7 @@ def load(path: str | Path, kind: Literal["model", "pair"] | None = None) -> Any:
     names a distribution.
     """
     with about(path):
-        document = read_document(path, MAX_BYTES if kind == "model" else MAX_PAIR_BYTES)
+        document = read_document(path)
         is_pair = "sensor" not in document and bool({"h0", "h1"} & set(map(str.lower, document)))
         if kind and is_pair != (kind == "pair"):
             found = "h0 and h1 but no [[sensor]]" if is_pair else "no h0 and h1 at its top"
@@ -101,7 +103,7 @@ def read_document(path: str | Path, limit: int = MAX_BYTES) -> dict[str, Any]:
 
 def from_document(document: dict[str, Any]) -> Model:
     """The model with these keys of a model file."""
-    return _build(Model, without_version(document), sensor=_sensors)
+    return _build(Model, without_version(document), sensor=_sensors, rule=str.lower)
 
 
 def without_version(document: dict[str, Any]) -> dict[str, Any]:
@@ -128,12 +130,18 @@ def _one_law(tables: dict[str, Any] | list[dict[str, Any]]) -> JumpLaw:
 
 
 def _sensors(tables: list[dict[str, Any]]) -> list[Sensor]:
-    readers = {name: partial(_hypothesis, name) for name in ("h0", "h1")}
+    readers = {"h0": partial(_hypothesis, "h0"), "h1": _changes}
     sensors = []
     for number, table in enumerate(tables, 1):
         with about(f"sensor {number}"):
             sensors.append(_build(Sensor, table, observe=str.lower, **readers))
     return sensors
+
+
+def _changes(tables: dict[str, Any] | list[dict[str, Any]]) -> Hypothesis | list[Hypothesis]:
+    if isinstance(tables, dict):
+        return _hypothesis("h1", tables)
+    return [_hypothesis(f"h1, change {k}", table) for k, table in enumerate(tables, 1)]
 
 
 def _hypothesis(name: str, table: dict[str, Any]) -> Hypothesis:

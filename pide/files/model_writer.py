@@ -69,7 +69,14 @@ def _stated(value: Any, defaults_too: bool) -> dict[str, Any]:
 
 def _assignments(table: dict[str, Any]) -> list[str]:
     """One line a key, which is how people write and read these files."""
-    return [f"{key} = {_inline(value)}" for key, value in table.items()]
+    return [f"{key} = {_spread(key, value)}" for key, value in table.items()]
+
+
+def _spread(key: str, value: Any) -> str:
+    """A list of changes, or a matrix, has a line for each item."""
+    if key in ("h1", "correlation") and isinstance(value, list):
+        return "".join(["[\n", *(f"  {_inline(item)},\n" for item in value), "]"])
+    return _inline(value)
 
 
 def _inline(value: Any) -> str:
@@ -78,4 +85,6 @@ def _inline(value: Any) -> str:
         return "{ " + ", ".join(_assignments(quoted)) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
+    if isinstance(value, float):
+        return repr(float(value))
     return tomli_w.dumps({"x": value}).removeprefix("x = ").rstrip()

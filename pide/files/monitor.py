@@ -12,7 +12,8 @@ from pide.files.resume import Trail
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions, SensorRun
 from pide.sequential.monitoring.given import as_rows, plain_row, plain_time
-from pide.sequential.monitoring.rule import Rule
+from pide.sequential.monitoring.ready import rule_to_run
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
 from pide.sequential.monitoring.tracker import Tracker
@@ -37,8 +38,8 @@ class Monitor:
         gaps: Gaps = "refuse",
     ) -> None:
         require_gaps(gaps)
-        self.rule = Rule(model, sensor)
-        self.tracker = Tracker(self.rule, restart, gaps)
+        self.runner = Runner(rule_to_run(model, sensor))
+        self.tracker = Tracker(self.runner, restart, gaps)
         self.state = State.fresh(len(self.model.sensors))
         # What `pide run - --state` keeps of its input, and of its output.
         self.trail: Trail | None = None
@@ -47,7 +48,7 @@ class Monitor:
     @property
     def model(self) -> Model:
         """What is being run, with its bounds."""
-        return self.rule.model
+        return self.runner.model
 
     @property
     def decision(self) -> str | None:
@@ -73,12 +74,12 @@ class Monitor:
         """All that `pide run` reports. With ``restart`` the first call solves the model."""
         if not self.tracker.restart:
             return self._status
-        spacing = self.rule.mean_time_between_false_alarms
+        spacing = self.runner.mean_time_between_false_alarms
         return RestartStatus(**vars(self._status), mean_time_between_false_alarms=spacing)
 
     @property
     def _status(self) -> Status:
-        return Status(**status_fields(self.rule, self.state))
+        return Status(**status_fields(self.runner, self.state))
 
     def __repr__(self) -> str:
         return repr(self._status)
@@ -114,7 +115,7 @@ class Monitor:
     def saved(self) -> Saved:
         """What its file holds."""
         tracker = self.tracker
-        settings = _document(self.model), self.rule.bounds, tracker.restart, tracker.gaps
+        settings = _document(self.model), self.runner.bounds, tracker.restart, tracker.gaps
         return Saved(*settings, self.state, self.trail, self.unreported)
 
     @classmethod
@@ -135,7 +136,7 @@ class Monitor:
                 rows = saved.bounds * (1 if sensor is None else len(model.sensors))
                 model = replace(model, bounds=rows[: len(model.sensors)] if rows else None)
             resumed = cls(model, restart=saved.restart, sensor=sensor, gaps=saved.gaps)
-            if (_document(resumed.model), resumed.rule.bounds) != (saved.model, saved.bounds):
+            if (_document(resumed.model), resumed.runner.bounds) != (saved.model, saved.bounds):
                 raise InputError("it was saved with another model")
             if not saved.state.suits(len(saved.bounds)):
                 raise InputError("the saved monitor is damaged")

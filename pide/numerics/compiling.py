@@ -14,10 +14,10 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.sigutils import normalize_signature
-from numba.extending import is_jitted
+from numba.extending import is_jitted, overload
 
 from pide.numerics.bytecode import names_in
 
@@ -33,6 +33,27 @@ def compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return loop
 
     return decorate
+
+
+def method(name: str) -> Callable[..., Any]:
+    """A function that calls this method of a `NamedTuple`, in Python or in a compiled loop."""
+
+    def call(owner: Any, *arguments: Any) -> Any:
+        return getattr(owner, name)(*arguments)
+
+    options = {"error_model": "numpy", "_nrt": False, "forceinline": True}
+    overload(call, jit_options=options, strict=False)(
+        lambda owner, *_: getattr(owner.instance_class, name)
+    )
+    return call
+
+
+def entry(loop: Any, *arguments: Any) -> Callable[..., Any]:
+    """The loop for arguments of exactly these types, which it then takes on trust.
+
+    Finding the type of a `NamedTuple` takes Numba longer than a short loop runs.
+    """
+    return loop.compile(tuple(map(typeof, arguments))) if is_jitted(loop) else loop
 
 
 class _Cache(FunctionCache):
@@ -70,7 +91,9 @@ class _Ingredients:
 
     def of(self, thing: Any) -> Any:
         if isinstance(thing, types.BaseTuple):
-            return getattr(thing, "fields", ()), [self.of(item) for item in thing.types]
+            members = vars(getattr(thing, "instance_class", tuple)).values()
+            methods = [self.of(own) for own in members if isinstance(own, FunctionType)]
+            return getattr(thing, "fields", ()), methods, [self.of(item) for item in thing.types]
         if isinstance(thing, types.Type):
             return str(thing)
         if isinstance(thing, np.ndarray):
@@ -94,7 +117,7 @@ class _Ingredients:
         return repr(thing)
 
     def _of_function(self, function: FunctionType) -> Any:
-        if id(function) in self._seen or not self._is_own(function.__module__):
+        if id(function) in self._seen or not self._is_own(function.__module__ or ""):
             return function.__module__, function.__qualname__
         self._seen.add(id(function))
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]

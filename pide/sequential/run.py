@@ -11,11 +11,12 @@ import pandas as pd
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions, name_of
-from pide.sequential.monitoring.rule import Rule
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
 from pide.sequential.observations import Observations, Rows, observe
 from pide.sequential.result import table
+from pide.sequential.rules.rule import Rule
 from pide.sequential.times import label
 
 if TYPE_CHECKING:
@@ -31,12 +32,16 @@ class Run(Status):
     decisions: Decisions = field(repr=False, compare=False)
     paths: Array = field(repr=False, compare=False)
     observations: Observations = field(repr=False, compare=False)
-    rule: Rule = field(repr=False, compare=False)
+    runner: Runner = field(repr=False, compare=False)
 
     @property
     def model(self) -> Model:
         """What was run, with its bounds."""
-        return self.rule.model
+        return self.runner.model
+
+    @property
+    def rule(self) -> Rule:
+        return self.runner.rule
 
     @property
     def labels(self) -> pd.Series:
@@ -78,24 +83,26 @@ class History(Run, RestartStatus):
         return "\n\n".join(parts)
 
 
-def run(rule: Rule, data: Sequence[Any], rows: Rows, restart: bool) -> Run:
+def run(runner: Runner, data: Sequence[Any], rows: Rows, restart: bool) -> Run:
     """Run the test on series that are in memory. `pide.run` also reads files."""
-    seen, state = observe(rule.kinds, data, rows), State.fresh(len(rule.kinds))
-    decisions, paths = rule.advance(
+    seen, state = observe(runner.kinds, data, rows), State.fresh(len(runner.kinds))
+    decisions, paths = runner.advance(
         state, seen.times, seen.increments, seen.spans, seen.faults, restart
     )
     used = paths.shape[1]
     state.last_time = label(seen.times[used - 1])
     over = not restart and len(decisions)
     state.dropped = int(np.count_nonzero(seen.dropped < used)) if over else len(seen.dropped)
-    fields = status_fields(rule, state)
+    fields = status_fields(runner, state)
     latest = paths[:, used - max(state.steps) :]
     fields["sensors"] = [
         replace(sensor, path=path[: sensor.steps])
         for sensor, path in zip(fields["sensors"], latest, strict=True)
     ]
-    fields["read"] = seen.read(rule.model.names, used, state.dropped)
-    fields |= {"decisions": decisions, "paths": paths, "observations": seen, "rule": rule}
+    fields["read"] = seen.read(runner.model.names, used, state.dropped)
+    fields |= {"decisions": decisions, "paths": paths, "observations": seen, "runner": runner}
     if restart:
-        return History(**fields, mean_time_between_false_alarms=rule.mean_time_between_false_alarms)
+        return History(
+            **fields, mean_time_between_false_alarms=runner.mean_time_between_false_alarms
+        )
     return Run(**fields)

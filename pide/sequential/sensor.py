@@ -9,6 +9,8 @@ from pide.levy import JumpLaw, LevyProcess, Sum
 from pide.levy.limits import require_in_range, require_laws_in_range
 from pide.levy.process import Meaning
 
+MAX_CHANGES = 32
+
 type Observation = Literal["increment", "difference", "log-return", "percent-log-return"]
 
 
@@ -18,7 +20,8 @@ class Hypothesis:
 
     Give one of ``drift`` (the slope between jumps), ``mean`` or ``compensated_drift`` (the Lévy
     triplet's). ``jumps`` is a law or a list to sum, and ``tilt`` multiplies it by 1 + tilt·|x|.
-    Only hypothesis 1 may have its own ``sigma``, and only under sampled observation.
+    Only hypothesis 1 may have its own ``sigma``, and only under sampled observation. Under a
+    chart it may have a ``name``, such as "rise", by which its alarms go.
     """
 
     drift: float | None = None
@@ -27,6 +30,7 @@ class Hypothesis:
     jumps: JumpLaw | Sequence[JumpLaw] | None = None
     tilt: float | None = None
     sigma: float | None = None
+    name: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.drifts) > 1:
@@ -52,15 +56,17 @@ class Hypothesis:
 class Sensor:
     """A Lévy process with noise ``sigma``, under ``h0`` or ``h1``.
 
-    ``observe`` says how a column of data becomes the process's increments.
+    ``observe`` says how a column of data becomes the process's increments. Under a chart ``h1``
+    may be a list of changes, each of which gets a chart.
     """
 
     sigma: float
     h0: Hypothesis
-    h1: Hypothesis
+    h1: Hypothesis | Sequence[Hypothesis]
     name: str | None = None
     observe: Observation = "increment"
     processes: tuple[LevyProcess, LevyProcess] = field(init=False, repr=False, compare=False)
+    changed: tuple[LevyProcess, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.observe not in (choices := get_args(Observation.__value__)):
@@ -69,7 +75,27 @@ class Sensor:
             raise InputError("h0 needs one of drift, mean or compensated_drift")
         if self.h0.sigma is not None:
             raise InputError("h0 takes the sensor's sigma; only h1 may give its own")
-        object.__setattr__(self, "processes", (self._process(self.h0), self._process(self.h1)))
+        if self.h0.name is not None:
+            raise InputError("only h1 takes a name")
+        if not 1 <= len(self.changes) <= MAX_CHANGES:
+            raise InputError(f"h1 lists from 1 to {MAX_CHANGES} changes, not {len(self.changes)}")
+        if len(set(self.change_names)) < len(self.changes):
+            raise InputError("h1 has two changes with one name")
+        changed = tuple(map(self._process, self.changes))
+        object.__setattr__(self, "changed", changed)
+        object.__setattr__(self, "processes", (self._process(self.h0), changed[0]))
+
+    @property
+    def changes(self) -> list[Hypothesis]:
+        """``h1`` as a list."""
+        return list(self.h1) if isinstance(self.h1, Sequence) else [self.h1]
+
+    @property
+    def change_names(self) -> list[str]:
+        """Each change's name, or else its place."""
+        if len(self.changes) == 1:
+            return [self.changes[0].name or "h1"]
+        return [change.name or f"change {k}" for k, change in enumerate(self.changes, 1)]
         require_in_range(sigma=self.sigma)
 
     def _process(self, hypothesis: Hypothesis) -> LevyProcess:

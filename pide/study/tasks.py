@@ -10,8 +10,8 @@ import numpy as np
 import pide
 from pide.errors import InputError
 from pide.files.model_file import from_document
-from pide.sequential.goal import Goal
 from pide.sequential.model import BOUND_NAMES
+from pide.sequential.rules.table import rule_of
 from pide.solver.choice import checked_solver, checked_tolerance
 
 type Row = dict[str, Any]
@@ -31,10 +31,11 @@ def _solving(name: str) -> Callable[..., Callable[[], Any]]:
     def prepare(document: Row, _: Path, **options: Any) -> Callable[[], Any]:
         model = from_document(document)
         checked_tolerance(options.get("tolerance"), checked_solver(options.get("solver", "tensor")))
-        if name == "design" or (name == "simulate" and model.bounds is None):
-            Goal(model)
-        elif model.bounds is None:
-            raise InputError("evaluate needs bounds")
+        rule = rule_of(model)
+        if name == "design" or (name == "simulate" and not rule.is_stated):
+            rule.require_goal()
+        elif not rule.is_stated:
+            raise InputError(f"evaluate needs {'thresholds' if model.is_chart else 'bounds'}")
         return lambda: getattr(pide, name)(model, **options)
 
     return prepare

@@ -16,7 +16,7 @@ type Row = tuple[timing.Label, list[float]]
 
 
 @dataclass
-class Batch:
+class TimedRows:
     """Whole rows, with ``levels`` as [sensor, row]. The ``known_clock`` runs to row ``known``."""
 
     times: Any
@@ -29,7 +29,7 @@ class Batch:
         self.final_clock = self.clock(len(self.times))
 
     @classmethod
-    def after(cls, earlier: list[Row], times: Any, levels: Array, clock: Clock) -> "Batch":
+    def after(cls, earlier: list[Row], times: Any, levels: Array, clock: Clock) -> "TimedRows":
         if earlier:
             times = _after([time for time, _ in earlier], times)
             levels = np.concatenate([np.array([row for _, row in earlier]).T, levels], axis=1)

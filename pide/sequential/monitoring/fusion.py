@@ -2,7 +2,7 @@
 
 from pide.errors import InputError
 from pide.sequential.model import Model, require_model
-from pide.sequential.monitoring.rule import sensor_index
+from pide.sequential.monitoring.ready import sensor_index
 
 
 class FusionCentre:

@@ -18,6 +18,8 @@ class State:
     # How many tests have ended in each world.
     counts: list[int]
     start: Label | None = None
+    # The sampling intervals of the present test that passed with no step, in missing rows.
+    skipped: int = 0
     # The data so far. Missing rows are those that the increments span.
     rows: int = 0
     dropped: int = 0
@@ -45,7 +47,7 @@ class State:
     def begin_test(self) -> None:
         new = State.fresh(len(self.llr))
         self.llr, self.verdicts, self.steps = new.llr, new.verdicts, new.steps
-        self.decided_at, self.start = new.decided_at, None
+        self.decided_at, self.start, self.skipped = new.decided_at, None, 0
 
     def suits(self, sensors: int) -> bool:
         """Whether a monitor of this many sensors could have been in this state."""

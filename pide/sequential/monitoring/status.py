@@ -5,7 +5,7 @@ from typing import Any
 
 from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.monitoring.decisions import SensorRun, name_of
-from pide.sequential.monitoring.rule import Rule
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.readings import Read, dropped_line
 from pide.sequential.result import Result, table
@@ -64,10 +64,10 @@ class Status(Result):
         return lines
 
 
-def status_fields(rule: Rule, state: State) -> dict[str, Any]:
+def status_fields(runner: Runner, state: State) -> dict[str, Any]:
     """The fields of a `Status`."""
     each = zip(
-        rule.model.names, state.verdicts, state.decided_at, state.llr, state.steps, strict=True
+        runner.model.names, state.verdicts, state.decided_at, state.llr, state.steps, strict=True
     )
     sensors = [SensorRun(name, None if bit < 0 else bit, *rest) for name, bit, *rest in each]  # type: ignore[arg-type]
     decided = state.decided
@@ -75,11 +75,11 @@ def status_fields(rule: Rule, state: State) -> dict[str, Any]:
         "decision": "".join(map(str, state.verdicts)) if decided else None,
         "at": max(sensors, key=lambda sensor: sensor.steps).at if decided else None,
         "sensors": sensors,
-        "bounds": rule.bounds,
+        "bounds": runner.bounds,
         "dropped_rows": state.dropped,
         "missing_rows": state.missing,
         "until": state.last_time,
-        "counts": dict(zip(rule.worlds, state.counts, strict=True)),
+        "counts": dict(zip(runner.worlds, state.counts, strict=True)),
     }
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from pide.numerics import Array
 from pide.sequential import times as timing
 from pide.sequential.clock import Clock
-from pide.sequential.monitoring.batch import Batch, Row
+from pide.sequential.monitoring.batch import Row, TimedRows
 from pide.sequential.monitoring.decisions import Decisions
-from pide.sequential.monitoring.rule import Rule
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Gaps, increment_of, increments_of
 
@@ -23,7 +23,7 @@ class Tracker:
     Rows that are ``in_order`` may have times that repeat or step back.
     """
 
-    rule: Rule
+    runner: Runner
     restart: bool
     gaps: Gaps
     in_order: bool = False
@@ -35,7 +35,7 @@ class Tracker:
         self, state: State, time: Any, spacing: float, values: list[float]
     ) -> Decisions | None:
         """A short cut for a sound row on time. For any other None, with ``state`` as it was."""
-        clock, rule = state.clock, self.rule
+        clock, runner = state.clock, self.runner
         if self.is_over(state) or state.last_values is None:
             return None
         if spacing <= 0 or clock.is_gap(spacing):
@@ -45,10 +45,10 @@ class Tracker:
         else:
             clock = clock.extended(state.last_time, [spacing])
             on_time = clock.plain
-        if rule.lead_in and not on_time:
+        if runner.lead_in and not on_time:
             return None
-        increments = list(map(increment_of, rule.kinds, values, state.last_values))
-        decisions = rule.step(state, time, increments, self.restart)
+        increments = list(map(increment_of, runner.kinds, values, state.last_values))
+        decisions = runner.step(state, time, increments, self.restart)
         if decisions is not None:
             state.opening = _remembered(state) if self._may_revise(clock) else []
             state.clock, state.rows = clock, state.rows + 1
@@ -68,20 +68,20 @@ class Tracker:
             if self.is_over(state):
                 whole = whole[: np.flatnonzero(whole)[used - 1]]
         else:
-            decisions = Decisions.joined(self.rule.worlds, times, state.start, [])
+            decisions = Decisions.joined(self.runner.worlds, times, state.start, [])
         state.dropped += len(whole) - int(np.count_nonzero(whole))
         return decisions
 
     def _take_whole(self, state: State, times: Any, levels: Array) -> tuple[Decisions, int]:
         """Returns the tests that end, and how many of the rows were used."""
-        rule, earlier, start = self.rule, _remembered(state), state.start
-        batch = Batch.after(earlier, times, levels, state.clock)
-        increments, faults = increments_of(rule.kinds, batch.times, batch.levels)
-        back = rule.lead_in  # increment i ends in row i + back
+        runner, earlier, start = self.runner, _remembered(state), state.start
+        batch = TimedRows.after(earlier, times, levels, state.clock)
+        increments, faults = increments_of(runner.kinds, batch.times, batch.levels)
+        back = runner.lead_in  # increment i ends in row i + back
         if len(batch.times) == back:  # a first price that no return could start from
-            rule.refuse(faults)
+            runner.refuse(faults)
         for row, cause in self._time_faults(batch):
-            faults |= {(row - back, k): cause for k in range(len(rule.kinds))}
+            faults |= {(row - back, k): cause for k in range(len(runner.kinds))}
 
         parts, row = [], max(len(earlier), back)
         reached = row
@@ -90,7 +90,7 @@ class Tracker:
             spans = batch.spans(row, stop, self.gaps) if back else None
             own = {(i - first, k): cause for (i, k), cause in faults.items() if first <= i < last}
             stretch = batch.times[row:stop], increments[:, first:last], spans, own
-            tests, paths = rule.advance(state, *stretch, self.restart)
+            tests, paths = runner.advance(state, *stretch, self.restart)
             parts.append((row, tests))
             reached = max(reached, row + paths.shape[1])
             if stop == len(batch.times) or self.is_over(state):
@@ -100,9 +100,9 @@ class Tracker:
         state.clock = batch.clock(reached)
         kept = 0 if self._may_revise(state.clock) else reached - 1
         *state.opening, (state.last_time, state.last_values) = batch.rows(kept, reached)
-        return Decisions.joined(rule.worlds, batch.times, start, parts), reached - len(earlier)
+        return Decisions.joined(runner.worlds, batch.times, start, parts), reached - len(earlier)
 
-    def _revisions(self, batch: Batch) -> Iterator[int]:
+    def _revisions(self, batch: TimedRows) -> Iterator[int]:
         """Each row whose time shows that earlier increments span other intervals."""
         if not self._may_revise(batch.known_clock) or batch.final_clock.plain:
             return
@@ -115,7 +115,7 @@ class Tracker:
             if (before := clock).settled:
                 return
 
-    def _rewind(self, state: State, batch: Batch, stop: int) -> int:
+    def _rewind(self, state: State, batch: TimedRows, stop: int) -> int:
         """Undo the open test, which has come up to this row, and return its first row."""
         first = stop - max(state.steps)
         if state.decided or first < 1:
@@ -125,7 +125,7 @@ class Tracker:
         state.begin_test()
         return first
 
-    def _time_faults(self, batch: Batch) -> Iterator[tuple[int, str]]:
+    def _time_faults(self, batch: TimedRows) -> Iterator[tuple[int, str]]:
         """The first new row after a gap, and the first that is out of order."""
         if self.gaps == "refuse" and (row := batch.after_gap()):
             yield row, timing.gap_message(batch.times, row)
@@ -136,7 +136,7 @@ class Tracker:
 
     def _may_revise(self, clock: Clock) -> bool:
         """Whether later times may yet show that earlier increments span other intervals."""
-        return bool(self.rule.lead_in) and not clock.settled
+        return bool(self.runner.lead_in) and not clock.settled
 
 
 def _remembered(state: State) -> list[Row]:

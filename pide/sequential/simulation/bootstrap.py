@@ -12,13 +12,12 @@ from pide.errors import InputError, SolveError, require_count
 from pide.numerics import Array
 from pide.numerics.lookup import threaded
 from pide.sequential.model import Model
-from pide.sequential.monitoring.follow import verdict
-from pide.sequential.monitoring.rule import Rule
+from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Rows, observe
 from pide.sequential.readings import Read
 from pide.sequential.result import Result, table
-from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, Plan, averages, generator
-from pide.sequential.simulation.simulate import simulate
+from pide.sequential.rules.stopping import Region, verdicts
+from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, PathPlan, averages, generator
 from pide.sequential.times import label
 
 if TYPE_CHECKING:
@@ -84,18 +83,18 @@ class Bootstrap(Result):
 
 
 def bootstrap(
-    rule: Rule, data: Sequence[Any], rows: Rows, block: int | None, paths: int, seed: int
+    runner: Runner, data: Sequence[Any], rows: Rows, block: int | None, paths: int, seed: int
 ) -> Bootstrap:
     """On series that are in memory. `pide.bootstrap` also reads files."""
     require_count("paths", paths, MIN_PATHS, MAX_PATHS)
-    model, seen = rule.model, observe(rule.kinds, data, rows)
+    model, seen = runner.model, observe(runner.kinds, data, rows)
     seen.require_sound(model.names)
     if (count := len(seen.times)) < MIN_ROWS:
         raise InputError(f"a bootstrap needs at least {MIN_ROWS} increments, not {count}")
     block = round(math.sqrt(min(count, HISTORY_ROWS))) if block is None else block
     require_count("block", block, 1, count)
     steps = np.array(
-        [own(z, seen.spans) for own, z in zip(rule.steps, seen.increments, strict=True)]
+        [own(z, seen.spans) for own, z in zip(runner.steps, seen.increments, strict=True)]
     )
     for k, row in np.argwhere(np.isnan(steps))[:1]:
         raise InputError(
@@ -103,27 +102,27 @@ def bootstrap(
             f"{label(seen.times[row])} is impossible under both hypotheses"
         )
 
-    def plan(rows: Array | slice) -> Plan:
+    def plan(rows: Array | slice) -> PathPlan:
         spans = np.empty(0) if seen.spans is None else seen.spans[rows]
         own = np.ascontiguousarray(steps[:, rows])
-        law = own, spans, rule.limits, 1 / block, float(rule.interval)
-        return Plan(_checked_paths, law, rule.limits, [0] * len(steps))
+        law = own, spans, runner.region, 1 / block, float(runner.interval)
+        return PathPlan(_checked_paths, law, [0] * len(steps))
 
-    plans: dict[tuple[int, ...], tuple[Plan, int]] = {(0,): (plan(slice(None)), paths)}
+    plans: dict[tuple[int, ...], tuple[PathPlan, int]] = {(0,): (plan(slice(None)), paths)}
     rng, length = generator(seed), min(count, HISTORY_ROWS)
     for history in range(1, HISTORIES + 1):
         plans[history,] = plan(_resampled(count, length, block, rng)), HISTORY_PATHS
     (means, variances), *others = averages(plans, seed, math.inf).values()
     spread, noise = np.var(others, axis=0, ddof=1)[0], np.mean(others, axis=0)[1]
     from_data = np.sqrt((spread - noise).clip(0) * length / count)
-    calm, promised = model.worlds[0], simulate(model, seed=seed)
+    calm, promised = model.worlds[0], runner.rule.simulate(None, seed)
 
     def figures(scores: Array) -> Any:
         return {"error": {calm: float(scores[-3])}, "mean_time": {calm: float(scores[-2])}}
 
     error, time = promised.error[calm], promised.mean_time[calm]
     return Bootstrap(
-        bounds=rule.bounds,
+        bounds=runner.bounds,
         **figures(means),
         mean_time_between_false_alarms=float(means[-2] / means[-3]) if means[-3] else math.inf,
         standard_error=figures(np.sqrt(variances)),
@@ -160,7 +159,7 @@ def _checked_paths(law: tuple, rng: np.random.Generator, out: Array) -> None:
 def _block_paths(
     steps: Array,
     spans: Array,
-    bounds: Array,
+    region: Region,
     leap: float,
     interval: float,
     rng: np.random.Generator,
@@ -185,6 +184,8 @@ def _block_paths(
             for k in range(sensors):
                 if not now[k, 1]:
                     now[k, 0] += steps[k, row]
-                    if verdict(now[k, 0], bounds[k, 0], bounds[k, 1]) >= 0:
-                        now[k, 1], waiting = elapsed * interval, waiting - 1
+            found = verdicts(region, now[0, 0], now[sensors - 1, 0], elapsed)
+            for k in range(sensors):
+                if not now[k, 1] and found[k] >= 0:
+                    now[k, 1], now[k, 2], waiting = elapsed * interval, found[k], waiting - 1
     return True

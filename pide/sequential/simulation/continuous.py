@@ -1,4 +1,4 @@
-"""The simulator of a continuously observed model."""
+"""The simulator of a rectangle, observed continuously."""
 
 import math
 
@@ -8,11 +8,11 @@ from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.simulation.continuous_paths import Dynamics, Ratio, continuous_paths
 from pide.sequential.simulation.motion import motion
-from pide.sequential.simulation.plan import Plan
+from pide.sequential.simulation.plan import PathPlan
 from pide.solver.problem import TIE
 
 
-class Continuous:
+class ContinuousSimulator:
     def __init__(self, model: Model, bounds: Array, paths: int) -> None:
         self.model, self.motions = model, []
         self.bounds = bounds + np.array([TIE, -TIE])
@@ -25,7 +25,7 @@ class Continuous:
         times = [abs(b).max() / m.information for b, m in zip(bounds, self.motions, strict=True)]
         self.cost = sum(t * m.rates.max() + 20 for t, m in zip(times, self.motions, strict=True))
 
-    def plan(self, world: list[int], lead: int | None = None) -> Plan:
+    def plan(self, world: list[int], lead: int | None = None) -> PathPlan:
         """The paths of a world, or those of its law times e^{±u}, for the ``lead``'s ratio u."""
         motions, shock_rate = self.motions, self.model.common_jump_rate
         deviations = np.sqrt([m.variance for m in motions])
@@ -54,4 +54,4 @@ class Continuous:
         first, second = ratio(lead or 0), ratio(len(world) - 1 - (lead or 0))
         shock_rates, led = tuple(rates[:, 2]), lead is not None
         law = Dynamics(first, second, correlation, shock_rates, led, self.rarity)
-        return Plan(continuous_paths, law, self.bounds, world, lead, sign)
+        return PathPlan(continuous_paths, law, world, lead, sign)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.lookup import Histogram, draw, inlined, threaded
-from pide.sequential.monitoring.follow import verdict
+from pide.sequential.rules.stopping import verdict
 
 MOST_HALVINGS = 32
 
@@ -45,7 +45,7 @@ class Dynamics(NamedTuple):
 
 
 def continuous_paths(law: Dynamics, rng: np.random.Generator, out: Array) -> None:
-    """out[path, sensor] = its last ratio and its time of stopping."""
+    """out[path, sensor] = its last ratio, its time of stopping and its decision."""
     _paths(law, rng, out, np.empty((MOST_HALVINGS, 3)))
 
 
@@ -153,4 +153,6 @@ def _paths(law: Dynamics, rng: np.random.Generator, out: Array, halves: Array) -
                     v += draw(two.jumps, rng)
                     second = _inside(two, v)
         out[path, two.sensor, 0], out[path, two.sensor, 1] = v, v_time
+        out[path, two.sensor, 2] = v >= two.upper
         out[path, one.sensor, 0], out[path, one.sensor, 1] = u, u_time
+        out[path, one.sensor, 2] = u >= one.upper

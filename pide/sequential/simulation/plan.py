@@ -13,7 +13,7 @@ from pide.errors import require_count
 from pide.numerics import Array
 
 BLOCK = 4096
-MIN_PATHS, MAX_PATHS = 100, 10**10
+MIN_PATHS, DEFAULT_PATHS, MAX_PATHS = 100, 100_000, 10**10
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:
@@ -32,15 +32,15 @@ def in_parallel[T, R](function: Callable[[T], R], jobs: Iterable[T]) -> Iterator
 
 
 @dataclass(frozen=True)
-class Plan:
+class PathPlan:
     """Paths from ``kernel``, under the law of ``world`` times e^{tilt·u − growth·t}.
 
-    u and t are the ratio and the clock of sensor ``lead`` when it stops.
+    u and t are the ratio and the clock of sensor ``lead`` when it stops. The kernel fills
+    out[path, sensor] with that sensor's last ratio, its time of stopping and its decision.
     """
 
     kernel: Callable[[Any, np.random.Generator, Array], None]
     law: Any
-    bounds: Array
     world: list[int]
     lead: int | None = None
     tilt: float = 0.0
@@ -53,9 +53,9 @@ class Plan:
         empty set; the time; and whether that is past the deadline. Weighted paths score only
         where the lead is wrong, and half where both are, as the other lead has the other half.
         """
-        self.kernel(self.law, rng, out := np.empty((paths, len(self.world), 2)))
-        ratios, clocks = out.T.copy()  # NumPy is slow along an axis of two
-        wrong = (ratios >= self.bounds[:, 1:]) != np.array(self.world, bool)[:, None]
+        self.kernel(self.law, rng, out := np.empty((paths, len(self.world), 3)))
+        ratios, clocks, decisions = out.T.copy()  # NumPy is slow along an axis of two
+        wrong = decisions != np.array(self.world)[:, None]
         sets, weights = wrong[-1] + 2 * wrong[:-1].sum(axis=0), np.ones(paths)
         if self.lead is not None:
             chosen = wrong[self.lead]
@@ -71,7 +71,7 @@ class Plan:
 
 
 def averages(
-    plans: dict[tuple[int, ...], tuple[Plan, int]], seed: int, deadline: float
+    plans: dict[tuple[int, ...], tuple[PathPlan, int]], seed: int, deadline: float
 ) -> dict[tuple[int, ...], Array]:
     """For each plan and its number of paths, the mean scores and the variances of those means."""
 

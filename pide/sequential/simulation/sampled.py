@@ -1,24 +1,29 @@
 """The simulator of a model that is observed every ``sampling_interval``."""
 
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.ratios import sampled_ratios
-from pide.sequential.simulation.plan import Plan
+from pide.sequential.simulation.plan import PathPlan
 from pide.sequential.simulation.rare import NO_LEAD, RareSteps
 from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_increments, sampled_paths
 from pide.sequential.simulation.sources import poisson, source
 from pide.sequential.steps import Steps
 
+if TYPE_CHECKING:
+    from pide.sequential.rules.rule import DecisionRule
 
-class Sampled:
-    def __init__(self, model: Model, interval: float, bounds: Array) -> None:
+
+class SampledSimulator:
+    def __init__(self, model: Model, interval: float, rule: "DecisionRule") -> None:
         self.model, self.interval = model, interval
         self.ratios = sampled_ratios(model, interval)
-        self.bounds = bounds + np.outer([ratio.tie for ratio in self.ratios], [1, -1])
+        self.bounds = rule.bounds
+        self.region = rule.region(np.array([ratio.tie for ratio in self.ratios]))
         self.curves = [Steps(ratio).whole_curve for ratio in self.ratios]
         noisy = all(process.sigma for sensor in model.sensors for process in sensor.processes)
         shares = abs(model.correlation) * noisy, model.correlation * noisy
@@ -38,11 +43,11 @@ class Sampled:
             total += jumps * (1 + min(abs(bounds).max(), abs(bounds.prod())) / speed)
         return total
 
-    def plan(self, world: list[int], lead: int | None = None) -> Plan:
+    def plan(self, world: list[int], lead: int | None = None) -> PathPlan:
         """The paths of a world, or those on which sensor ``lead`` tends to go wrong."""
         law, tilt, growth = (NO_LEAD, 0.0, 0.0) if lead is None else self._lead(lead, world[lead])
         walks = self._walks(world, law)
-        return Plan(sampled_paths, walks, self.bounds, world, lead, tilt, growth / self.interval)
+        return PathPlan(sampled_paths, walks, world, lead, tilt, growth / self.interval)
 
     def increments(self, world: list[int], rows: int, rng: np.random.Generator) -> Array:
         """[sensor, row]"""
@@ -53,4 +58,4 @@ class Sampled:
         sources = self._source(0, world[0]), self._source(len(world) - 1, world[-1])
         shocks = poisson(self.model.common_jump_rate * self.interval)
         curves = self.curves[0], self.curves[-1]
-        return Walks(self.bounds, float(self.interval), shocks, sources, curves, lead)
+        return Walks(self.region, float(self.interval), shocks, sources, curves, lead)

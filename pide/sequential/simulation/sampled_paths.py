@@ -6,7 +6,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.lookup import Curve, Histogram, draw, draw_bin, inlined, threaded, value_at
-from pide.sequential.monitoring.follow import verdict
+from pide.sequential.rules.stopping import Region, verdicts
 
 
 class Source(NamedTuple):
@@ -37,7 +37,7 @@ class Lead(NamedTuple):
 
 
 class Walks(NamedTuple):
-    bounds: Array
+    region: Region
     interval: float
     shocks: Histogram
     sources: tuple[Source, Source]
@@ -82,10 +82,10 @@ def _led(lead: Lead, rng: np.random.Generator) -> tuple[float, float, int]:
 
 @threaded
 def sampled_paths(law: Walks, rng: np.random.Generator, out: Array) -> None:
-    """out[path, sensor] = its last ratio and its time of stopping."""
-    bounds, lead = law.bounds, law.lead.sensor
+    """out[path, sensor] = its last ratio, its time of stopping and its decision."""
+    region, lead, pair = law.region, law.lead.sensor, out.shape[1] == 2
     for path in range(len(out)):
-        first, second, count, u, v = True, out.shape[1] == 2, 0, 0.0, 0.0
+        first, second, count, u, v = True, pair, 0, 0.0, 0.0
         while first or second:
             count += 1
             if (lead == 0 and first) or (lead == 1 and second):
@@ -99,15 +99,17 @@ def sampled_paths(law: Walks, rng: np.random.Generator, out: Array) -> None:
                     u += value_at(law.steps[0], _increment(law.sources[0], factor, shocks, rng))
                 else:
                     u += step
-                first = verdict(u, bounds[0, 0], bounds[0, 1]) < 0
                 out[path, 0, 0], out[path, 0, 1] = u, count * law.interval
             if second:
                 if lead != 1:
                     v += value_at(law.steps[1], _increment(law.sources[1], factor, shocks, rng))
                 else:
                     v += step
-                second = verdict(v, bounds[1, 0], bounds[1, 1]) < 0
                 out[path, 1, 0], out[path, 1, 1] = v, count * law.interval
+            one, two = verdicts(region, u, v if pair else u, float(count))
+            first, second = one < 0, pair and two < 0
+        out[path, -1, 2] = two
+        out[path, 0, 2] = one
 
 
 @threaded

@@ -1,5 +1,7 @@
 """Made-up data, as a file would hold them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,8 +11,9 @@ from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.sequential.model import Model, require_model
 from pide.sequential.observations import lead_in
+from pide.sequential.rules.rectangle import RectangleRule
 from pide.sequential.simulation.plan import generator
-from pide.sequential.simulation.sampled import Sampled
+from pide.sequential.simulation.sampled import SampledSimulator
 
 MAX_ROWS = 50_000_000
 FIRST_PRICE = 100.0
@@ -44,8 +47,9 @@ def sample(
     elif model.sampling_interval is None:
         raise InputError("sample data need sampling_interval, the time between two rows")
     else:
+        at_once = replace(model, bounds=np.zeros((len(world), 2)).tolist())
         with one_thread():
-            simulator = Sampled(model, model.sampling_interval, np.zeros((len(world), 2)))
+            simulator = SampledSimulator(model, model.sampling_interval, RectangleRule(at_once))
             before = simulator.increments([0] * len(world), calm, rng)
             after = simulator.increments(list(map(int, world)), rows - calm, rng)
         kinds, names = [sensor.observe for sensor in model.sensors], model.names

@@ -1,4 +1,4 @@
-"""A rectangle's errors and times, by Monte Carlo."""
+"""A test's errors and times, by Monte Carlo."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,15 +9,16 @@ import numpy as np
 
 from pide.errors import InputError, require_count
 from pide.numerics.threads import one_thread
-from pide.sequential.design import design
-from pide.sequential.model import Bounds, Model, require_model
+from pide.sequential.model import Model
 from pide.sequential.result import Result, table
-from pide.sequential.simulation.continuous import Continuous
-from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, averages
-from pide.sequential.simulation.sampled import Sampled
+from pide.sequential.simulation.continuous import ContinuousSimulator
+from pide.sequential.simulation.plan import DEFAULT_PATHS, MAX_PATHS, MIN_PATHS, averages
+from pide.sequential.simulation.sampled import SampledSimulator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from pide.sequential.rules.rule import DecisionRule
 
 MAX_DRAWS = 2e11  # about an hour on two cores
 PILOT_PATHS = 1000
@@ -69,25 +70,17 @@ class Simulation(Result):
         return "\n\n".join([*parts, "\n".join(notes)])
 
 
-def simulate(
-    model: Model, bounds: Bounds | None = None, *, paths: int = 100_000, seed: int = 0
-) -> Simulation:
-    """Simulate the test with ``bounds``: by default the model's, or else its design's.
-
-    Each world gets this many ``paths``. A ``seed`` gives one result on any number of cores.
-    """
-    require_model(model)
+def simulate_test(rule: "DecisionRule", paths: int | None, seed: int) -> Simulation:
+    paths = DEFAULT_PATHS if paths is None else paths
     require_count("paths", paths, MIN_PATHS, MAX_PATHS)
     require_count("seed", seed, 0)
-    if (bounds := model.bounds if bounds is None else bounds) is None:
-        if not model.world_targets:
-            raise InputError("simulate needs bounds, or targets to design them from")
-        bounds = design(model).bounds
-    rectangle = model.checked_bounds(bounds)
+    model, rectangle = rule.model, rule.bounds
     with one_thread():
         interval = model.sampling_interval
         simulator = (
-            Sampled(model, interval, rectangle) if interval else Continuous(model, rectangle, paths)
+            SampledSimulator(model, interval, rule)
+            if interval
+            else ContinuousSimulator(model, rectangle, paths)
         )
         if (draws := simulator.cost * len(model.worlds)) * (paths + PILOT_PATHS) > MAX_DRAWS:
             raise InputError(
@@ -116,7 +109,7 @@ def simulate(
 
 
 def _estimates(
-    simulator: Continuous | Sampled, model: Model, paths: int, seed: int
+    simulator: ContinuousSimulator | SampledSimulator, model: Model, paths: int, seed: int
 ) -> tuple[Any, Any, list[int]]:
     """The mean scores [world, score], their variances, and the worlds whose errors are rare."""
     worlds, deadline = [list(map(int, world)) for world in model.worlds], model.deadline or math.inf

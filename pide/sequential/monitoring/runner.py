@@ -1,66 +1,34 @@
 """A model's test, made ready to run on increments."""
 
 import math
-from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pide.errors import InputError
 from pide.numerics import Array
-from pide.sequential.design import design
-from pide.sequential.evaluate import Evaluation, evaluate
-from pide.sequential.model import Model, require_model
+from pide.numerics.compiling import entry
 from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.monitoring.follow import follow
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Faults, lead_in
 from pide.sequential.ratios import sampled_ratios
+from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.steps import SpanSteps
 from pide.sequential.times import label
 
 BLOCK = 2**16
+_NO_SPANS = np.empty(0)
 
 
-def sensor_index(model: Model, sensor: int | str) -> int:
-    """A sensor goes by its name, or by 1 or 2."""
-    numbers = [str(k + 1) for k in range(len(model.sensors))]
-    for keys in (model.names, [name.casefold() for name in model.names], numbers):
-        for key in (str(sensor), str(sensor).casefold()):
-            if keys.count(key) == 1:
-                return keys.index(key)
-    choices = ", ".join([*map(repr, model.names), *numbers])
-    raise InputError(f"no one sensor goes by {sensor!r}; use one of {choices}")
+class Runner:
+    """Turns increments into steps, and follows them until the ``rule`` stops."""
 
-
-def require_runnable(model: Model) -> float:
-    """The sampling interval of a model that can run on data."""
-    require_model(model)
-    if model.sampling_interval is None:
-        raise InputError(
-            "to run on data the model needs sampling_interval, the time between two rows; "
-            "add sampling_interval = 1 at its top, for example"
-        )
-    if model.bounds is None and not model.world_targets:
-        raise InputError("to run on data the model needs bounds, or targets to design them from")
-    return model.sampling_interval
-
-
-class Rule:
-    """The test of a ``model``, or one ``sensor``'s part in it. Missing bounds are designed."""
-
-    def __init__(self, model: Model, sensor: int | str | None = None) -> None:
-        self.interval = interval = require_runnable(model)
-        chosen = None if sensor is None else sensor_index(model, sensor)
-        self._design = design(model) if model.bounds is None else None
-        bounds = model.checked_bounds(self._design.bounds if self._design else model.bounds or ())
-        if chosen is not None:
-            alone = [replace(model.sensors[chosen], name=model.names[chosen])]
-            model, bounds = Model(alone, sampling_interval=interval), bounds[[chosen]]
-            self._design = None
-        self.bounds: list[list[float]] = bounds.tolist()
-        self.model = replace(model, bounds=self.bounds)
+    def __init__(self, rule: DecisionRule) -> None:
+        self.rule = rule
+        self.model = model = rule.settled
+        self.interval = interval = model.sampling_interval or math.nan
+        self.bounds: list[list[float]] = rule.bounds.tolist()
         self.kinds = [sensor.observe for sensor in model.sensors]
         self.lead_in = lead_in(self.kinds)
         self.worlds = model.worlds
@@ -69,26 +37,22 @@ class Rule:
             SpanSteps(ratio, cumulative=kind != "increment")
             for ratio, kind in zip(ratios, self.kinds, strict=True)
         ]
-        self.limits = bounds + np.outer([ratio.tie for ratio in ratios], [1, -1])
-
-    @cached_property
-    def evaluation(self) -> Evaluation:
-        """What the model promises of these bounds."""
-        return self._design or evaluate(self.model)
+        self.region = rule.region(np.array([ratio.tie for ratio in ratios]))
+        self._follow_row: Any = None
 
     @property
     def mean_time_between_false_alarms(self) -> float:
         """When a new test follows each decision, and hypothesis 0 holds throughout."""
         calm = self.worlds[0]
-        error = self.evaluation.error[calm]
-        return self.evaluation.mean_time[calm] / error if error else np.inf
+        error = self.rule.evaluation.error[calm]
+        return self.rule.evaluation.mean_time[calm] / error if error else np.inf
 
     def prepare(self, solve: bool) -> None:
         """Do now what the first data would otherwise wait for."""
         for steps in self.steps:
             steps.single.tabulated(np.zeros(1), np.empty(1))
         if solve:
-            self.evaluation  # noqa: B018
+            self.rule.evaluation  # noqa: B018
 
     def refuse(self, faults: Faults) -> None:
         """Raise the first of these faults, if there is any."""
@@ -124,8 +88,9 @@ class Rule:
                     steps[k, row - done] = np.nan
             tally[2] -= done
             row, path = 0, np.empty(z.shape)
+            course = steps, _NO_SPANS if lengths is None else lengths, self.region
             while True:
-                row, count = follow(steps, self.limits, restart, llr, tally, row, path, ended)
+                row, count = follow(*course, restart, llr, tally, row, path, ended)
                 if count:
                     parts.append(ended[:count] + np.array([done, 0, 0]))
                 if row == z.shape[1] or (tally[0] >= 0).all():
@@ -159,7 +124,9 @@ class Rule:
             if math.isnan(steps[k, 0]):
                 return None
         llr, tally = _arrays(state)
-        _, count = follow(steps, self.limits, restart, llr, tally, 0, steps.copy(), ended)
+        arguments = steps, _NO_SPANS, self.region, bool(restart), llr, tally, 0, steps.copy(), ended
+        self._follow_row = self._follow_row or entry(follow, *arguments)
+        _, count = self._follow_row(*arguments)
         return self._record(state, [time], llr, tally, 1, ended[:count])
 
     def _fill(
@@ -181,7 +148,8 @@ class Rule:
         codes = ended[:, 1]
         decisions = Decisions(self.worlds, times, ended[:, 0], codes, ended[:, 2], state.start)
         state.llr = llr.tolist()
-        state.verdicts, state.steps, last_rows = tally.tolist()
+        state.verdicts, state.steps, last_rows, intervals = tally.tolist()
+        state.skipped = max(intervals) - max(state.steps)
         state.decided_at = [
             None if verdict < 0 else label(times[row]) if row >= 0 else earlier
             for verdict, row, earlier in zip(
@@ -197,4 +165,6 @@ class Rule:
 
 def _arrays(state: State) -> tuple[Array, Array]:
     """The ratios and the tally for `follow`. No sensor's last row is yet among those to come."""
-    return np.array(state.llr), np.array([state.verdicts, state.steps, [-1] * len(state.llr)])
+    intervals = [steps + state.skipped for steps in state.steps]
+    tally = [state.verdicts, state.steps, [-1] * len(state.llr), intervals]
+    return np.array(state.llr), np.array(tally)

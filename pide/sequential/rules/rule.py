@@ -1,0 +1,141 @@
+"""What the verbs ask of a stopping rule, and the two kinds of rule: tests and charts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from pide.errors import InputError
+from pide.numerics import Array
+from pide.sequential.model import Model
+from pide.sequential.rules.stopping import Recursion, Region
+
+
+class Rule(ABC):
+    """A ``model``'s rule. What the model leaves open is designed when it is first needed."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def evaluate(
+        self,
+        tolerance: float | None = None,
+        solver: Any = "tensor",
+        quantiles: Sequence[float] = (),
+    ) -> Any:
+        """The figures of the rule as the model states it."""
+
+    @abstractmethod
+    def design(
+        self,
+        tolerance: float | None = None,
+        solver: Any = "tensor",
+        quantiles: Sequence[float] = (),
+    ) -> Any:
+        """The best rule that does what the model asks, with its figures."""
+
+    @abstractmethod
+    def simulate(self, paths: int | None, seed: int) -> Any:
+        """The same figures by Monte Carlo."""
+
+    @property
+    @abstractmethod
+    def is_stated(self) -> bool:
+        """Whether the model says where to stop, so that no design is needed."""
+
+    @property
+    @abstractmethod
+    def settled(self) -> Model:
+        """The model, with what its design found."""
+
+    @abstractmethod
+    def require_goal(self) -> None:
+        """Refuse at once a model that cannot be designed."""
+
+    @abstractmethod
+    def require_usable(self, purpose: str) -> None:
+        """Refuse at once a model that neither says where to stop nor asks for a design."""
+
+    @abstractmethod
+    def alone(self, sensor: int) -> Self:
+        """One sensor's part in the settled rule."""
+
+    @cached_property
+    def evaluation(self) -> Any:
+        """What the settled rule promises."""
+        return self.evaluate() if self.is_stated else self.design()
+
+    def _with_only(self, sensor: int, **keys: Any) -> Self:
+        model = self.model
+        own = replace(model.sensors[sensor], name=model.names[sensor])
+        interval = model.sampling_interval
+        return type(self)(Model([own], sampling_interval=interval, rule=model.rule, **keys))
+
+
+class DecisionRule(Rule):
+    """A test, which ends with a decision for each sensor."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> Array:
+        """[sensor, lower or upper]: where each ratio stops, or about how far it may go."""
+
+    @abstractmethod
+    def region(self, ties: Array) -> Region:
+        """Where sampled ratios stop. One within its ``ties[sensor]`` of a bound is on it."""
+
+    def simulate(self, paths: int | None, seed: int) -> Any:
+        from pide.sequential.simulation.simulate import simulate_test
+
+        return simulate_test(self, paths, seed)
+
+
+class ChartRule(Rule):
+    """Each of ``model.charts`` follows the ``recursion``, until one reaches its threshold."""
+
+    title: ClassVar[str]
+    recursion: ClassVar[Recursion]
+
+    def evaluate(
+        self,
+        tolerance: float | None = None,
+        solver: Any = "tensor",
+        quantiles: Sequence[float] = (),
+    ) -> Any:
+        raise InputError("the solver does not yet give a chart's run lengths; use simulate")
+
+    def design(
+        self,
+        tolerance: float | None = None,
+        solver: Any = "tensor",
+        quantiles: Sequence[float] = (),
+    ) -> Any:
+        raise InputError("the solver does not yet design a chart; give thresholds")
+
+    def simulate(self, paths: int | None, seed: int) -> Any:
+        raise InputError("charts are not yet simulated")
+
+    @property
+    def is_stated(self) -> bool:
+        return self.model.thresholds is not None
+
+    @cached_property
+    def settled(self) -> Model:
+        if self.is_stated:
+            return self.model
+        return replace(self.model, thresholds=self.evaluation.thresholds)
+
+    def require_goal(self) -> None:
+        if self.model.false_alarm_time is None:
+            raise InputError("design needs false_alarm_time, for example false_alarm_time = 500")
+
+    def require_usable(self, purpose: str) -> None:
+        if not self.is_stated and self.model.false_alarm_time is None:
+            raise InputError(f"{purpose} needs thresholds, or false_alarm_time to design them from")
+
+    def alone(self, sensor: int) -> Self:
+        model = self.settled
+        thresholds = model.by_sensor(model.chart_thresholds)
+        return self._with_only(sensor, thresholds=[thresholds[sensor]])
