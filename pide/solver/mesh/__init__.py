@@ -4,7 +4,7 @@
 |---|---|
 | One solve, and its error by cell | system, start, tuning |
 | The equation | forms (local terms), sides (boundary values), walks |
-| The jumps | jumps, surrogate, line_grid, background, clip, exterior |
+| The jumps | jumps, surrogate, line_grid, grid_lines, background, clip, exterior |
 | The algebra | operator, space |
 | The domain | domain, cells, finder, checks |
 | Mesh files | files, msh, xdmf, curved |

@@ -1,9 +1,12 @@
-"""The compiled loop that cuts convex cells along the lines of a grid."""
+"""The compiled loop that cuts convex cells along the lines of a grid (Sutherland and Hodgman)."""
 
 import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.kernels import compiled
+
+_SLIVER = 1e-11  # of the box around a cell: a smaller triangle is left out
+_ROOM = 10  # corners, of which a quadrilateral that is cut four times has at most 8
 
 
 @compiled
@@ -38,10 +41,10 @@ def triangles(rings: Array, xs: Array, ys: Array) -> tuple[Array, Array]:
     Returns their corners, and rows of each one's cell, column and row, with equal rows adjacent.
     """
     corners, places = [], []
-    half, strip, piece = np.empty((10, 2)), np.empty((10, 2)), np.empty((10, 2))
+    half, strip, piece = np.empty((_ROOM, 2)), np.empty((_ROOM, 2)), np.empty((_ROOM, 2))
     for cell in range(len(rings)):
         ring = rings[cell]
-        least = 1e-11 * np.ptp(ring[:, 0]) * np.ptp(ring[:, 1])
+        least = _SLIVER * np.ptp(ring[:, 0]) * np.ptp(ring[:, 1])
         left, right = _span(xs, ring[:, 0])
         for i in range(left, right):
             count = _clip(ring, len(ring), 0, xs[i], 1.0, half)

@@ -136,10 +136,11 @@ def _starts(operator: ExitProblem, everywhere: bool = False) -> Array:
 
 
 def _first_step(operator: ExitProblem, answer: Answer) -> float:
-    lines = list(operator.bounds) if answer.inner is None else answer.inner.lines
+    """The mean of u where a walk's first step lands."""
+    lines = list(operator.bounds if answer.inner is None else answer.inner.lines)
     for k, factor in enumerate(answer.factors):
         if isinstance(factor, Answer) and factor.inner is not None:
-            lines = [*lines[:k], np.append(lines[k], factor.inner.lines[0]), *lines[k + 1 :]]
+            lines[k] = np.append(lines[k], factor.inner.lines[0])
     return after_first_step(operator, answer, lines)
 
 

@@ -18,9 +18,10 @@ from pide.solver.general.problem import Problem
 from pide.solver.jump_matrix import jump_rows
 from pide.solver.measure import JumpMeasures
 from pide.solver.mesh import tuning
-from pide.solver.mesh.background import Background, grid_lines
+from pide.solver.mesh.background import Background
 from pide.solver.mesh.exterior import exterior_on
 from pide.solver.mesh.forms import packed
+from pide.solver.mesh.grid_lines import grid_lines
 from pide.solver.mesh.line_grid import LineGrid
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.mesh.surrogate import moments, surrogate

@@ -10,12 +10,11 @@ from pide.numerics import Array
 from pide.solver.general import features
 from pide.solver.general.data import sample
 from pide.solver.general.problem import Problem
+from pide.solver.mesh import tuning
 
-_TRACED = 5  # points on each side at which the function's branches are compared
-_SCANNED = 256
 _MARGIN = 1e-9  # of a side: the data may step at a corner
 _GRAIN = 1e-13
-_EVEN = np.linspace(0, 1, 65)  # the pieces of a side's Gauss rule
+_EVEN = np.linspace(0, 1, tuning.SIDE_PIECES + 1)  # the pieces of a side's Gauss rule
 _CLOSING = np.append(0, np.outer([-1, 1], 2.0 ** -np.arange(7, 30)))  # and more around a break
 
 
@@ -56,9 +55,9 @@ def _breaks(data: Callable[..., Any], starts: Array, ends: Array) -> dict[int, A
         return np.add.outer(np.arange(count), np.linspace(_MARGIN, 1 - _MARGIN, number))
 
     traced = features.branch_points(
-        lambda t: features.branches(data, points(t)), spaced(_TRACED), _GRAIN
+        lambda t: features.branches(data, points(t)), spaced(tuning.SIDE_TRACED), _GRAIN
     )
-    scan = spaced(_SCANNED).ravel()
+    scan = spaced(tuning.SIDE_SCANNED).ravel()
     rough = features.rough_points(values(scan))
     before, after = scan[rough - 2], scan[rough + 2]
     own = np.floor(before) == np.floor(after)

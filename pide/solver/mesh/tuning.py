@@ -27,6 +27,13 @@ THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a coordinate
 # Accuracy: reading the data.
 
 SOURCE_EXTRA_DEGREE = 4  # of the quadrature, above twice the element's
+EXTERIOR_EXTRA_POINTS = 4  # of the Gauss rule on a rectangle outside, above the polynomials' count
+ROUGH_TAIL = 1e-3  # of the largest coefficient: with a larger last one, the data step there
+ROUGH_POINTS = 4e6  # shared among the rectangles in which they do
+MAX_ROUGH_PIECES = 24  # on each axis of one such rectangle
+SIDE_TRACED = 5  # points on each side of the boundary at which the data's branches are compared
+SIDE_SCANNED = 256  # and at which their values are
+SIDE_PIECES = 64  # of a side's Gauss rule
 INSIDE_NUDGE = 1e-8  # of a cell: how far inside it the drift and the killing are read
 SIDE_GRAIN = 1e-11  # of the width: neighbours round their common nodes to this, and so agree
 PATCH_ROUNDS = 8  # times that cells are split to see a small patch of the data
@@ -50,6 +57,14 @@ LEAST_OUTER_CELLS = 24  # that may resolve the exterior's data on each side
 UNMARKED_SHARE = 0.2  # of the estimated error stays in cells that are not split
 MAX_UNKNOWNS = 600_000  # on each rank, past which a mesh is not refined
 MAX_INTERVAL_UNKNOWNS = 4000  # as its jump matrix is dense
+
+# Speed: the background grid. What it does not resolve shows in the estimate.
+
+CELLS_ACROSS_SLAB = 2.1  # of the mesh, between two neighbouring lines
+CROWDING = 0.7  # of the √n cells that lie along a slab, where cells are counted by number
+THINNEST_SLAB = 1e-4  # of the width
+MAX_WALLS = 30  # along an axis, that each get a line
+MAX_BACKGROUND_LINES = 400  # on an axis, as every rank holds its dense jump matrices
 
 # Speed: the linear solver.
 
@@ -75,5 +90,6 @@ FINE_WAVE_POWER = 4  # the finest waves count for more, as there are many of the
 # Speed: memory.
 
 SAMPLED_AT_ONCE = 1_000_000  # points at which a user's function is called
+CUT_AT_ONCE = 4000  # cells, along the background grid
 MAX_COPIED_CELLS = 1_000_000  # up to this size, every rank keeps a whole copy of a result
 MAX_GRID_LINES = 20_000  # on an axis of a mesh that is taken as a grid of rectangles
