@@ -168,7 +168,9 @@ def kinks_before(coordinate: Coordinate, places: list[float], least: float) -> l
     (lower, upper), (sizes, shares) = places[:2], coordinate.clusters
     if coordinate.moves_between_jumps:
         # Each jump further back, the solution is smoother by one derivative or, diffusing, two.
-        shares = shares / shares.max(initial=0) * (0.01 if coordinate.diffuses else 0.2)
+        shares = (
+            shares.clip(0) / shares.max(initial=1e-300) * (0.01 if coordinate.diffuses else 0.2)
+        )
     strengths: dict[float, float] = defaultdict(float)
     points, front = np.array(places), np.ones(len(places))
     for _ in range(MAX_KINKS):

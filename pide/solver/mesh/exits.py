@@ -6,7 +6,6 @@ The operators here have one variant, on one axis or on two.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from pide.solver.general.refine import refine
 from pide.solver.mesh import tuning
 from pide.solver.mesh.on_grid import GridFunction
 from pide.solver.mesh.system import MeshSystem
-from pide.solver.mesh.walks import after_first_step, without_step
+from pide.solver.mesh.walks import after_first_step, landings, without_step
 from pide.solver.problem import ExitProblem
 from pide.solver.solution import TINY
 from pide.solver.tilting import shortened, tilted
@@ -56,11 +55,10 @@ def mean_time(operator: ExitProblem, tolerance: float, scale: float | None = Non
     count = len(operator.coordinates)
     answer = Answer(operator.bounds, [np.zeros_like] * count, np.zeros(count))
     if _is_open(operator):
-        problem = Problem(operator, Box(*operator.bounds), source=1.0, start=_starts(operator))
+        starts = landings(operator) if operator.step else np.zeros(count)
+        problem = Problem(operator, Box(*operator.bounds), source=1.0, start=starts)
         answer = _solved(answer, problem, tolerance, scale)
-    if _starts_inside(operator):
-        return answer
-    return replace(answer, value=operator.step + _first_step(operator, answer))
+    return replace(answer, value=operator.step + _from_start(operator, answer))
 
 
 def exit_chance(operator: ExitProblem, tolerance: float) -> Answer:
@@ -71,12 +69,13 @@ def exit_chance(operator: ExitProblem, tolerance: float) -> Answer:
         return x >= upper if coordinate.growths[0] > 0 else x <= lower
 
     tilts = tuning.ALONE_TILT * coordinate.growths
-    answer = _chance(operator, [watched], tilts, tolerance, None, everywhere=True)
-    if answer.inner is None or not _starts_inside(operator):
+    spread = lower + (upper - lower) * np.array(tuning.WATCHED)
+    answer = _chance(operator, [watched], tilts, tolerance, also_at=spread)
+    if answer.inner is None:
         return answer
     # A value below the solver's floor has not been held to its own size.
     if answer.value < tuning.FLOOR * abs(answer.inner(np.linspace(lower, upper))).max():
-        close = _chance(operator, [watched], tilts, tolerance, max(answer.value, TINY))
+        close = _chance(operator, [watched], tilts, tolerance, scale=max(answer.value, TINY))
         return replace(answer, value=close.value, accuracy=max(answer.accuracy, close.accuracy))
     return answer
 
@@ -94,8 +93,8 @@ def _chance(
     factors: Sequence[Factor],
     tilts: Array,
     tolerance: float,
-    scale: float | None,
-    everywhere: bool = False,
+    scale: float | None = None,
+    also_at: Array | None = None,
 ) -> Answer:
     """Solved for e^{−tilts·x} u, which varies far less than a rare exit's chance u does."""
 
@@ -109,12 +108,13 @@ def _chance(
     answer = Answer(operator.bounds, factors, tilts)
     if _is_open(operator):
         generator, killing = tilted(shortened(without_step(operator), tilts), tilts)
-        domain, starts = Box(*operator.bounds), _starts(operator, everywhere)
+        starts = landings(generator) if operator.step else np.zeros(len(factors))
+        if also_at is not None:
+            starts = np.append(starts, also_at)
+        domain = Box(*operator.bounds)
         problem = Problem(generator, domain, exterior=exterior, killing=killing, start=starts)
         answer = _solved(answer, problem, tolerance, scale)
-    if _starts_inside(operator):
-        return answer
-    return replace(answer, value=_first_step(operator, answer))
+    return replace(answer, value=_from_start(operator, answer))
 
 
 def _solved(answer: Answer, problem: Problem, tolerance: float, scale: float | None) -> Answer:
@@ -125,18 +125,10 @@ def _solved(answer: Answer, problem: Problem, tolerance: float, scale: float | N
     return replace(answer, inner=GridFunction(system), value=value, accuracy=refined.accuracy)
 
 
-def _starts(operator: ExitProblem, everywhere: bool = False) -> Array:
-    """[point, axis]: the start, if it is inside, and then any points that must be right too."""
-    fractions = np.array(list(product(tuning.WATCHED, repeat=len(operator.bounds))))
-    spread = operator.bounds[:, 0] + np.ptp(operator.bounds, axis=1) * fractions
-    if not _starts_inside(operator):
-        return spread
-    start = np.zeros((1, len(operator.bounds)))
-    return np.vstack([start, spread]) if everywhere else start
-
-
-def _first_step(operator: ExitProblem, answer: Answer) -> float:
-    """The mean of u where a walk's first step lands."""
+def _from_start(operator: ExitProblem, answer: Answer) -> float:
+    """u(0) or, for a walk, the mean of u where its first step lands."""
+    if not operator.step:
+        return answer.value
     lines = list(operator.bounds if answer.inner is None else answer.inner.lines)
     for k, factor in enumerate(answer.factors):
         if isinstance(factor, Answer) and factor.inner is not None:
@@ -146,9 +138,3 @@ def _first_step(operator: ExitProblem, answer: Answer) -> float:
 
 def _is_open(operator: ExitProblem) -> bool:
     return bool(np.ptp(operator.bounds, axis=1).min() > _CLOSED)
-
-
-def _starts_inside(operator: ExitProblem) -> bool:
-    """Only a walk can start outside, as its first step is always taken."""
-    lower, upper = operator.bounds.T
-    return _is_open(operator) and bool((lower <= 0).all() and (upper >= 0).all())

@@ -42,10 +42,11 @@ PATCH_MAX_CELLS = 30_000
 
 # Accuracy: the exits of one or two coordinates.
 
-ALONE_SHARE = 0.02  # of the tolerance, for each coordinate of a pair by itself
+ALONE_SHARE = 0.05  # of the tolerance, for each coordinate of a pair by itself
 ALONE_TILT = 0.9  # of a chance's growth is divided out: just under all, so that killing is positive
 JOINT_TILT = 0.5  # the most for two coordinates, by the Cauchy-Schwarz inequality
-WATCHED = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)  # fractions of an interval, where a field is needed
+WATCHED = (0.1, 0.3, 0.5, 0.7, 0.9)  # fractions of an interval, where a chance must be right too
+LANDINGS = (0.125, 0.375, 0.625, 0.875)  # quantiles of a walk's first step, where its error is read
 
 # Speed: the first mesh, and its refinement.
 

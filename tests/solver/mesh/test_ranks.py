@@ -69,7 +69,8 @@ def test_sampled_models_meet_the_reference(name, ranks):
 
 
 def test_a_walk_on_a_lattice_is_refused_once(tmp_path):
-    counts = [f'h{k} = {{ jumps = {{ law = "fixed", rate = {1 + k}, size = 1 }} }}' for k in (0, 1)]
+    count = 'h{} = {{ drift = 0, jumps = {{ law = "fixed", rate = {}, size = 1 }} }}'
+    counts = [count.format(0, 1), count.format(1, 2)]
     lines = ["sampling_interval = 1", "bounds = [[-2, 2]]", "[[sensor]]", "sigma = 0", *counts]
     (tmp_path / "m.toml").write_text("\n".join(lines))
     done = mpiexec(2, "pide", "evaluate", tmp_path / "m.toml", "--solver", "mesh")
