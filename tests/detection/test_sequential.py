@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -87,6 +89,43 @@ def test_a_design_uses_the_overshoot(pair, slack):
     assert 1 - slack < found.type1 / 0.05 <= 1
     assert 1 - slack < found.type2 / 0.01 <= 1
     assert (np.array(found.mean_length) < found.wald_length).all()
+
+
+def by_counting(chances, steps, bounds):
+    """The chance of deciding h1 and the mean length, for a walk with two steps."""
+    running, upward, length, n = np.ones(1), 0, 0, 0
+    while (alive := running.sum()) > 1e-13:
+        running, length, n = np.convolve(running, chances), length + alive, n + 1
+        llr = steps[0] * np.arange(n, -1, -1) + steps[1] * np.arange(n + 1)
+        upward += running[llr >= bounds[1]].sum()
+        running = running * (bounds[0] < llr) * (llr < bounds[1])
+    return upward, length
+
+
+@pytest.mark.parametrize(
+    ("pair", "moves"),
+    [
+        (([0.7, 0.3], [0.3, 0.7]), [0, 1]),
+        (([0.95, 0.05], [0.85, 0.15]), [0, 1]),
+        (([0.002, 0.996, 0.002], [0.001, 0.996, 0.003]), [0, 2]),
+    ],
+)
+def test_a_design_has_its_errors_with_its_bounds_as_printed(pair, moves):
+    found = sequential(pair, alpha=0.05, beta=0.05)
+    printed = re.search(r"below (\S+), and h1 at or above (\S+)\.\n", repr(found)).groups()
+    laws = np.array(pair)[:, moves]
+    steps, pace = np.log(laws[1] / laws[0]), laws[0].sum()
+    (type1, first), (power, second) = (
+        by_counting(law / pace, steps, [float(bound) for bound in printed]) for law in laws
+    )
+    assert max(type1, 1 - power) <= 0.05
+    assert (found.type1, found.type2) == same([type1, 1 - power], 1e-6)
+    assert found.mean_length == same([first / pace, second / pace], 1e-6)
+
+
+def test_a_bound_lies_midway_between_lattice_points():
+    found = sequential(([0.7, 0.3], [0.3, 0.7]), alpha=0.05, beta=0.05)
+    assert found.bounds == same(np.log(7 / 3) * np.array([-3.5, 3.5]), 1e-3)
 
 
 @pytest.mark.parametrize(
