@@ -4,11 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 from pide.errors import InputError, about
 from pide.files.model_file import from_document
 from pide.files.model_writer import to_document
 from pide.files.monitor_file import MonitorFile, Saved, read_saved
 from pide.files.resume import Trail
+from pide.files.table.frames import by_sensor
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions, SensorRun
 from pide.sequential.monitoring.given import as_rows, plain_row, plain_time
@@ -100,6 +103,8 @@ class Monitor:
         if row and (timed := plain_time(at, state)):
             decisions = self.tracker.take_row(state, *timed, row)
         if decisions is None:
+            if isinstance(values, pd.Series | pd.DataFrame):
+                values = by_sensor(values, self.model.names)
             times, levels = as_rows(values, at, self.model.names, state.rows)
             decisions = self.tracker.take_rows(state, times, levels)
         # A trail describes the rows before these. A stream that keeps one renews it.

@@ -139,6 +139,13 @@ def test_headers_bind_sensors_behind_a_hash_and_across_files():
         pide.run(two, TABLES / "flow.csv", TABLES / "flow.csv")
 
 
+@pytest.mark.parametrize("form", [pd.Series, lambda row: pd.DataFrame([row])])
+def test_headers_bind_a_monitors_sensors(form):
+    monitor = pide.Monitor(model("level", "flow", observe="increment"))
+    monitor.update(form({"FLOW (l/s)": -9.0, "Level": 9.0}))
+    assert monitor.decision == "10"
+
+
 def test_a_clock_runs_past_midnight():
     [sensor] = run("clock.csv", bound=20).sensors
     assert (sensor.steps, sensor.llr) == (11, pytest.approx(4.62))

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from pide.files.table.binding import Offer, Wanted, bind
 from pide.files.table.cells import TableCells
 
 
@@ -19,6 +20,17 @@ def frame_cells(data: pd.Series | pd.DataFrame) -> TableCells:
     lines = pd.RangeIndex(1, len(frame) + 1, name="row")
     index = len(columns) - 1 if len(levels) == 1 else None
     return TableCells(list(map(_header, names)), columns, lines, index=index)
+
+
+def by_sensor(data: pd.Series | pd.DataFrame, names: list[str]) -> pd.Series | pd.DataFrame:
+    """The columns of a frame, or the cells of one row, in the order of the sensors they name."""
+    is_row = isinstance(data, pd.Series)
+    labels = list(data.index if is_row else data.columns)
+    if (is_row and len(names) == 1) or len(labels) < len(names) or labels == names:
+        return data
+    offers = [Offer(0, k, tuple(_header(label))) for k, label in enumerate(labels)]
+    order = [offer.column for offer in bind(Wanted(names), [offers])]
+    return data.iloc[order] if is_row else data.iloc[:, order]
 
 
 def _header(name: Any) -> list[str]:

@@ -10,8 +10,8 @@ from pide.spreadsheet import heading
 SHOWN = 12
 _BRACKETS = re.compile(r"\s*[(\[{].*?[)\]}]")
 _UNIT = re.compile(
-    r"\s*,.*$|\s+/\s*\S+$|[ _](?:in[ _])?(?:\S*[°%/μ$€£]\S*|[kmcun]?(?:m[23]?|g|s|v|a|w|wh|pa|l|hz)"
-    r"|[cfk]|deg_?[cf]?|m?bar|hpa|psi|rpm|pp[mb]|pct|sec|m3h|[lg]pm|usd|eur|gbp)$"
+    r"\s*,.*$|\s+/\s*\S+$|[ _](?:in[ _])?(?:\S*[°%/μ$€£]\S*|[kmcun]?(?:m[23]?|g|s|v|w|wh|pa|l|hz)"
+    r"|[km]a|[cfk]|deg_?[cf]?|m?bar|hpa|psi|rpm|pp[mb]|pct|sec|m3h|[lg]pm|usd|eur|gbp)$"
 )
 
 

@@ -60,10 +60,7 @@ def as_rows(values: Any, at: Any, names: list[str], count: int) -> tuple[Any, Ar
     if isinstance(values, pd.Series) and sensors > 1:  # one row of a frame
         values = values.to_frame().T if values.name is not None else values.to_numpy()
     if isinstance(values, pd.Series | pd.DataFrame):
-        frame = pd.DataFrame(values)
-        if set(names) <= set(frame.columns):
-            frame = frame[names]
-        frame = as_frame(frame)
+        frame = as_frame(values)
         # A default index starts again in each batch, and so says nothing of time.
         times = None if isinstance(frame.index, pd.RangeIndex) else frame.index
         values = frame.to_numpy()
