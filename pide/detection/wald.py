@@ -112,8 +112,6 @@ def sequential(
         interval = np.array(wald_bounds(alpha, beta))
     else:
         raise InputError("the sequential test needs either bounds, or both alpha and beta")
-    if given.held_out and bounds is None:
-        given.held_out.require_distinguishable()
     laws = [*pair.laws, *([] if truth is None else [Distribution(truth, "truth")])]
     step = pair.step if truth is None else Step.of(laws)
     problem = walk(step, interval)
@@ -121,23 +119,21 @@ def sequential(
         default_tolerance(problem) if tolerance is None else checked_tolerance(tolerance, "tensor")
     )
     tolerances, wald = solver.Tolerances.all(tolerance), None
-    solution = solver.solve(problem, tolerances)
+    evidence = given.held_out
     if alpha is not None and beta is not None:
-        wald = solution.exits.times[0][:2].tolist()
-        found = designed(walk(pair.step, interval), tolerances, alpha, beta)
-        if given.held_out:
-            found = _on_held_out(
-                replace(problem, bounds=found), tolerances, given.held_out, [alpha, beta]
-            )
+        if evidence:
+            found = _on_held_out(problem, tolerances, evidence, [alpha, beta])
+        else:
+            wald = solver.solve(problem, tolerances).exits.times[0][:2].tolist()
+            found = designed(walk(pair.step, interval), tolerances, alpha, beta)
         problem = replace(problem, bounds=found)
-        solution = solver.solve(problem, tolerances)
+    solution = solver.solve(problem, tolerances)
     chances, times = solution.exits.chances[0].clip(0, 1).tolist(), solution.exits.times[0].tolist()
     notes = pair.notes + [note for law in laws[2:] for note in law.notes]
-    if evidence := given.held_out:
-        chances[:2] = np.maximum(
-            chances[:2], evidence.sequential_errors(problem.bounds[0])
-        ).tolist()
-        times[:2] = np.maximum(times[:2], evidence.sequential_lengths(problem.bounds[0])).tolist()
+    if evidence:
+        limits = problem.bounds[0].tolist()
+        chances[:2] = np.maximum(chances[:2], evidence.sequential_errors(limits)).tolist()
+        times[:2] = np.maximum(times[:2], evidence.sequential_lengths(limits)).tolist()
         notes.append("Errors and mean lengths are the worse of held-out data and the model.")
     behaviour = None
     if truth is not None:
@@ -164,6 +160,7 @@ def _on_held_out(
     targets: list[float],
 ) -> Array:
     """The problem's bounds, widened until both the model and held-out data meet the targets."""
+    evidence.require_distinguishable()
 
     def errors(bounds: list[float]) -> Array:
         if max(-bounds[0], bounds[1]) > MAX_BOUND:
@@ -173,4 +170,5 @@ def _on_held_out(
         solution = solver.solve(replace(problem, bounds=np.array([bounds])), tolerances)
         return solution.exits.chances[0][:2]
 
-    return np.array([widened(problem.bounds[0].tolist(), targets, errors)])
+    start = problem.bounds[0].round(2).tolist()  # so that what is printed is what was tried
+    return np.array([widened(start, targets, errors)])
