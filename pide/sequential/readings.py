@@ -104,8 +104,9 @@ def account(
     names: Sequence[str], origins: Sequence[Origin], first: Any, last: Any, used: int, dropped: int
 ) -> Read:
     named = [Origin(**vars(own) | {"name": name}) for name, own in zip(names, origins, strict=True)]
-    ends = (label(first), label(last)) if used else (None, None)
-    return Read(origins[0].time, named, *ends, used, dropped)
+    if not used:
+        return Read(origins[0].time, named, None, None, used, dropped)
+    return Read(origins[0].time, named, label(first), label(last), used, dropped)
 
 
 def as_frame(item: Any) -> pd.DataFrame:
