@@ -25,6 +25,7 @@ from .sequential.monitoring.fusion import FusionCentre as FusionCentre
 from .sequential.run import History as History, Run as Run
 from .sequential.sensor import Hypothesis as Hypothesis, Sensor as Sensor
 from .sequential.simulation.bootstrap import Bootstrap as Bootstrap
+from .sequential.simulation.chart_simulation import ChartSimulation as ChartSimulation
 from .sequential.simulation.samples import sample as sample
 from .sequential.simulation.simulate import Simulation as Simulation
 from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate

@@ -90,7 +90,10 @@ def simulate(
     data: Annotated[
         list[Path] | None, _data("Calm data, to bootstrap in the model's place.")
     ] = None,
-    paths: Annotated[int, option("N", "How many tests to simulate in each world.")] = 100_000,
+    paths: Annotated[
+        int | None,
+        option("N", "How many paths in each world.", default="100000, or fewer for long runs"),
+    ] = None,
     seed: Annotated[int, option("S", "The same seed gives the same result.")] = 0,
     block: Annotated[
         int | None, option("ROWS", "The bootstrap's mean block length.", default="√rows")
@@ -136,8 +139,9 @@ def simulate(
         if out or prices or (rows, world, switch) != (None, None, None):
             raise InputError("to write sample data, give --out FILE and no DATA")
         if data:
+            own: dict[str, Any] = {} if paths is None else {"paths": paths}
             return pide.bootstrap(
-                pide.load(model, "model"), *data, block=block, paths=paths, seed=seed, **chosen
+                pide.load(model, "model"), *data, block=block, seed=seed, **own, **chosen
             )
         return pide.simulate(pide.load(model, "model"), paths=paths, seed=seed)
 

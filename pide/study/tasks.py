@@ -48,7 +48,8 @@ def _rates(document: Row, folder: Path) -> Callable[[], Any]:
     return lambda: pide.gibbs.rates(pair)
 
 
-_FIRST, _TIMES = ("bounds", "error", "mean_time"), ("undecided", "quantiles")
+_RUN_LENGTHS = "thresholds", "mean_time_between_false_alarms", "delay", "steady_delay"
+_FIRST, _TIMES = ("bounds", "error", "mean_time", *_RUN_LENGTHS), ("undecided", "quantiles")
 _DESIGNED = "average_time", "wald_time", "binding", "accuracy", "information_time"
 _SOLVING = "tolerance", "solver", "quantiles"
 TASKS = {
@@ -64,10 +65,17 @@ TASKS = {
 def columns(result: Any, keys: tuple[str, ...] | None = None) -> Row:
     """A result as a flat row: error["00"] becomes error_00. A bare value becomes ``value``."""
     if keys:
-        result = {key: getattr(result, key) for key in keys if getattr(result, key) is not None}
+        result = {key: own for key in keys if (own := getattr(result, key, None)) is not None}
     elif hasattr(result, "as_dict"):
         result = result.as_dict()
     return _flat(result if isinstance(result, Mapping) else {"value": result}, "")
+
+
+def _numbered(values: Any) -> Any:
+    """Lists as tables, whose keys count from 1."""
+    if not isinstance(values, list):
+        return values
+    return {str(k): _numbered(own) for k, own in enumerate(values, 1)}
 
 
 def _flat(table: Mapping[str, Any], prefix: str) -> Row:
@@ -79,6 +87,8 @@ def _flat(table: Mapping[str, Any], prefix: str) -> Row:
             row |= _flat(value, f"{prefix}{key}_")
         elif key == "bounds" and np.shape(value) in ((1, 2), (2, 2)):
             row |= dict(zip(BOUND_NAMES, np.ravel(value).tolist(), strict=False))
+        elif key == "thresholds" and isinstance(value, list):
+            row |= _flat({"threshold": _numbered(value)}, prefix)
         elif isinstance(value, list) and all(isinstance(item, str) for item in value):
             row[f"{prefix}{key}"] = " ".join(value)
         else:

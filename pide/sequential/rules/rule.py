@@ -115,7 +115,9 @@ class ChartRule(Rule):
         raise InputError("the solver does not yet design a chart; give thresholds")
 
     def simulate(self, paths: int | None, seed: int) -> Any:
-        raise InputError("charts are not yet simulated")
+        from pide.sequential.simulation.chart_simulation import simulate_charts
+
+        return simulate_charts(self.settled, self.recursion, paths, seed)
 
     @property
     def is_stated(self) -> bool:

@@ -13,6 +13,7 @@ from pide.errors import require_count
 from pide.numerics import Array
 
 BLOCK = 4096
+MAX_DRAWS = 2e11  # about an hour on two cores
 MIN_PATHS, DEFAULT_PATHS, MAX_PATHS = 100, 100_000, 10**10
 
 

@@ -10,7 +10,7 @@ from pide.sequential.model import Model
 from pide.sequential.ratios import sampled_ratios
 from pide.sequential.simulation.plan import PathPlan
 from pide.sequential.simulation.rare import NO_LEAD, RareSteps
-from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_increments, sampled_paths
+from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_rows, sampled_paths
 from pide.sequential.simulation.sources import poisson, source
 from pide.sequential.steps import Steps
 
@@ -51,7 +51,7 @@ class SampledSimulator:
 
     def increments(self, world: list[int], rows: int, rng: np.random.Generator) -> Array:
         """[sensor, row]"""
-        draw_increments(self._walks(world, NO_LEAD), rng, out := np.empty((len(world), rows)))
+        draw_rows(self._walks(world, NO_LEAD), rng, out := np.empty((len(world), rows)))
         return out + [[ratio.increments[0].origin] for ratio in self.ratios]
 
     def _walks(self, world: list[int], lead: Lead) -> Walks:

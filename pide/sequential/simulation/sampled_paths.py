@@ -46,23 +46,23 @@ class Walks(NamedTuple):
 
 
 @inlined
-def _count(law: Histogram, rng: np.random.Generator) -> int:
+def draw_count(law: Histogram, rng: np.random.Generator) -> int:
     return int(draw(law, rng) if len(law.centres) > 1 else law.centres[0])
 
 
 @inlined
-def _increment(source: Source, factor: float, shocks: int, rng: np.random.Generator) -> float:
+def draw_increment(source: Source, factor: float, shocks: int, rng: np.random.Generator) -> float:
     total = source.offset + source.shared * factor
     if source.own:
         total += source.own * rng.standard_normal()
-    for _ in range(shocks + _count(source.counts, rng)):
+    for _ in range(shocks + draw_count(source.counts, rng)):
         total += draw(source.jumps, rng)
     return total
 
 
 @inlined
 def _shared(law: Walks, rng: np.random.Generator) -> tuple[float, int]:
-    return rng.standard_normal() if law.sources[0].shared else 0.0, _count(law.shocks, rng)
+    return rng.standard_normal() if law.sources[0].shared else 0.0, draw_count(law.shocks, rng)
 
 
 @inlined
@@ -96,13 +96,13 @@ def sampled_paths(law: Walks, rng: np.random.Generator, out: Array) -> None:
             # Written out for each sensor, as a loop would copy their tables at every step.
             if first:
                 if lead != 0:
-                    u += value_at(law.steps[0], _increment(law.sources[0], factor, shocks, rng))
+                    u += value_at(law.steps[0], draw_increment(law.sources[0], factor, shocks, rng))
                 else:
                     u += step
                 out[path, 0, 0], out[path, 0, 1] = u, count * law.interval
             if second:
                 if lead != 1:
-                    v += value_at(law.steps[1], _increment(law.sources[1], factor, shocks, rng))
+                    v += value_at(law.steps[1], draw_increment(law.sources[1], factor, shocks, rng))
                 else:
                     v += step
                 out[path, 1, 0], out[path, 1, 1] = v, count * law.interval
@@ -113,10 +113,10 @@ def sampled_paths(law: Walks, rng: np.random.Generator, out: Array) -> None:
 
 
 @threaded
-def draw_increments(law: Walks, rng: np.random.Generator, out: Array) -> None:
+def draw_rows(law: Walks, rng: np.random.Generator, out: Array) -> None:
     """out[sensor, row], less hypothesis 0's drift."""
     for row in range(out.shape[1]):
         factor, shocks = _shared(law, rng)
-        out[0, row] = _increment(law.sources[0], factor, shocks, rng)
+        out[0, row] = draw_increment(law.sources[0], factor, shocks, rng)
         if len(out) == 2:
-            out[1, row] = _increment(law.sources[1], factor, shocks, rng)
+            out[1, row] = draw_increment(law.sources[1], factor, shocks, rng)

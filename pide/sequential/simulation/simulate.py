@@ -12,7 +12,7 @@ from pide.numerics.threads import one_thread
 from pide.sequential.model import Model
 from pide.sequential.result import Result, table
 from pide.sequential.simulation.continuous import ContinuousSimulator
-from pide.sequential.simulation.plan import DEFAULT_PATHS, MAX_PATHS, MIN_PATHS, averages
+from pide.sequential.simulation.plan import DEFAULT_PATHS, MAX_DRAWS, MAX_PATHS, MIN_PATHS, averages
 from pide.sequential.simulation.sampled import SampledSimulator
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
     from pide.sequential.rules.rule import DecisionRule
 
-MAX_DRAWS = 2e11  # about an hour on two cores
 PILOT_PATHS = 1000
 RARE = 0.01
 _PILOT, _PLAIN, _WEIGHTED = range(3)  # which keep their random streams apart
