@@ -1,0 +1,1 @@
+"""Promises that allow for what a finite calm period leaves unknown."""
