@@ -14,6 +14,8 @@ from pide.errors import InputError, about, require_known
 from pide.files.text import read_text
 from pide.levy import LAWS, JumpLaw, Sum
 from pide.levy.bns import BNS
+from pide.sequential.calm.period import Calm
+from pide.sequential.memory import Memory
 from pide.sequential.model import Model
 from pide.sequential.sensor import Hypothesis, Sensor
 
@@ -25,6 +27,7 @@ _NUMBER = float, "a number"
 _NUMBERS = dict[str, float], "a table of numbers"
 _TABLE = dict[str, Any], "a table"
 _TABLES = dict[str, Any] | list[dict[str, Any]], "a table or a list of tables"
+_LIST = list[float], "a list of numbers"
 _PAIR = list[float], "a pair of numbers"
 _TYPES: dict[str, tuple[Any, str]] = {
     "sensor": (list[dict[str, Any]], "a [[sensor]] table for each sensor"),
@@ -38,6 +41,11 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "exact": (bool, "true or false"),
     "name": (str, "text"),
     "observe": (str, "text"),
+    "memory": _TABLE,
+    "calm": _TABLE,
+    "lags": (list[int], "a list of whole numbers"),
+    **dict.fromkeys(("lag_weights", "windows", "window_weights", "volatility"), _LIST),
+    **dict.fromkeys(("scores", "values", "shares"), _LIST),
     "h0": _TABLE,
     "h1": _TABLES,
     "jumps": _TABLES,
@@ -131,11 +139,17 @@ def _one_law(tables: dict[str, Any] | list[dict[str, Any]]) -> JumpLaw:
 
 def _sensors(tables: list[dict[str, Any]]) -> list[Sensor]:
     readers = {"h0": partial(_hypothesis, "h0"), "h1": _changes}
+    readers |= {"memory": partial(_part, "memory", Memory), "calm": partial(_part, "calm", Calm)}
     sensors = []
     for number, table in enumerate(tables, 1):
         with about(f"sensor {number}"):
             sensors.append(_build(Sensor, table, observe=str.lower, **readers))
     return sensors
+
+
+def _part[T](name: str, kind: type[T], table: dict[str, Any]) -> T:
+    with about(name):
+        return _build(kind, table)
 
 
 def _changes(tables: dict[str, Any] | list[dict[str, Any]]) -> Hypothesis | list[Hypothesis]:

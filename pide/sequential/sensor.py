@@ -8,6 +8,8 @@ from pide.errors import InputError, require_finite, require_nonnegative
 from pide.levy import JumpLaw, LevyProcess, Sum
 from pide.levy.limits import require_in_range, require_laws_in_range
 from pide.levy.process import Meaning
+from pide.sequential.calm.period import Calm
+from pide.sequential.memory import Memory
 
 MAX_CHANGES = 32
 
@@ -57,7 +59,8 @@ class Sensor:
     """A Lévy process with noise ``sigma``, under ``h0`` or ``h1``.
 
     ``observe`` says how a column of data becomes the process's increments. Under a chart ``h1``
-    may be a list of changes, each of which gets a chart.
+    may be a list of changes, each of which gets a chart. With a ``memory``, the hypotheses are
+    about the residuals that it leaves. A design allows for what ``calm`` leaves unknown.
     """
 
     sigma: float
@@ -65,6 +68,8 @@ class Sensor:
     h1: Hypothesis | Sequence[Hypothesis]
     name: str | None = None
     observe: Observation = "increment"
+    memory: Memory | None = None
+    calm: Calm | None = None
     processes: tuple[LevyProcess, LevyProcess] = field(init=False, repr=False, compare=False)
     changed: tuple[LevyProcess, ...] = field(init=False, repr=False, compare=False)
 
@@ -81,6 +86,7 @@ class Sensor:
             raise InputError(f"h1 lists from 1 to {MAX_CHANGES} changes, not {len(self.changes)}")
         if len(set(self.change_names)) < len(self.changes):
             raise InputError("h1 has two changes with one name")
+        require_in_range(sigma=self.sigma)
         changed = tuple(map(self._process, self.changes))
         object.__setattr__(self, "changed", changed)
         object.__setattr__(self, "processes", (self._process(self.h0), changed[0]))
@@ -96,7 +102,6 @@ class Sensor:
         if len(self.changes) == 1:
             return [self.changes[0].name or "h1"]
         return [change.name or f"change {k}" for k, change in enumerate(self.changes, 1)]
-        require_in_range(sigma=self.sigma)
 
     def _process(self, hypothesis: Hypothesis) -> LevyProcess:
         [(meaning, drift)] = (hypothesis.drifts or self.h0.drifts).items()
