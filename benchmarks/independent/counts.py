@@ -9,13 +9,26 @@ from scipy import stats
 from benchmarks.independent.figures import of_curves
 from benchmarks.independent.laws import Process
 
+FAINT_NOISE = 0.09  # of a count, which is then misread with a chance of 3e-8
+
 
 def is_lattice(model):
-    return not any(sensor["sigma"] for sensor in model["sensor"])
+    """Whether independent sensors see counts that their noise all but never hides."""
+    if model.get("correlation") or model.get("common_jump_rate"):
+        return False
+    for sensor in model["sensor"]:
+        h0, h1 = Process.pair(sensor)
+        sizes = [law.get("size") for law in h0.jumps + h1.jumps]
+        if len(sizes) != 2 or not sizes[0] or sizes[0] != sizes[1]:
+            return False
+        noise = h0.sigma * math.sqrt(model["sampling_interval"])
+        if (h0.sigma, h0.slope) != (h1.sigma, h1.slope) or noise > FAINT_NOISE * sizes[0]:
+            return False
+    return True
 
 
 def marched(model):
-    """Sampled Poisson counts without noise, by the law of the total count at each step."""
+    """Sampled Poisson counts, by the law of the total count at each step."""
     interval, sensors = model["sampling_interval"], []
     for sensor, (lower, upper) in zip(model["sensor"], model["bounds"], strict=True):
         means = interval * np.array([process.rate for process in Process.pair(sensor)])

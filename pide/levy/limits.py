@@ -1,12 +1,12 @@
 """The processes that pide takes on. Past these limits, floats overflow or the work has no end."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, is_dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from pide.errors import InputError
+from pide.levy import LAWS
 from pide.levy.law import JumpLaw
 from pide.levy.process import LevyProcess
 
@@ -29,7 +29,8 @@ def require_laws_in_range(laws: Sequence[JumpLaw]) -> None:
     if len(laws) > MAX_LAWS:
         raise InputError(f"{len(laws)} jump laws are past the limit of {MAX_LAWS}")
     for law in laws:
-        for name, value in _parameters(law):
+        # Only the laws of a model file have parameters that are all numbers.
+        for name, value in vars(law).items() if type(law) in LAWS.values() else ():
             require_in_range(name not in law.ranges, **{name: value})
 
 
@@ -59,9 +60,3 @@ def require_fit_to_sample(processes: Sequence[LevyProcess], interval: float) -> 
             f"in one sampling interval {longest[1]} ({longest[0]:.3g}) is past the limit of "
             f"{MAX_SCALE_RATIO:g} times {shortest[1]} ({shortest[0]:.3g})"
         )
-
-
-def _parameters(law: JumpLaw) -> Iterator[tuple[str, float]]:
-    for field in fields(law) if law.analytic and is_dataclass(law) else ():
-        if isinstance(value := getattr(law, field.name), int | float):
-            yield field.name, value
