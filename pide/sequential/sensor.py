@@ -76,6 +76,8 @@ class Sensor:
     def __post_init__(self) -> None:
         if self.observe not in (choices := get_args(Observation.__value__)):
             raise InputError(f"observe must be one of {', '.join(choices)}, not {self.observe!r}")
+        require_nonnegative(sigma=self.sigma)
+        require_in_range(sigma=self.sigma)
         if not self.h0.drifts:
             raise InputError("h0 needs one of drift, mean or compensated_drift")
         if self.h0.sigma is not None:
