@@ -14,8 +14,6 @@ def reference(model, tolerance, extra=0):
     A method refines only so far, unless it is given ``extra`` levels.
     """
     if "sampling_interval" in model:
-        if counts.is_lattice(model):
-            return counts.marched(model), 1e-6
         return walks.figures(model, tolerance, extra)
     if counts.has_one_jump_size(model):
         return counts.by_scale_function(model), 1e-12

@@ -6,45 +6,36 @@ from decimal import Decimal, localcontext
 import numpy as np
 from scipy import stats
 
-from benchmarks.independent.figures import of_curves
 from benchmarks.independent.laws import Process
 
 FAINT_NOISE = 0.09  # of a count, which is then misread with a chance of 3e-8
 
 
-def is_lattice(model):
-    """Whether independent sensors see counts that their noise all but never hides."""
-    if model.get("correlation") or model.get("common_jump_rate"):
+def is_lattice(sensor, interval):
+    """Whether it sees counts that its noise all but never hides."""
+    h0, h1 = Process.pair(sensor)
+    sizes = [law.get("size") for law in h0.jumps + h1.jumps]
+    if len(sizes) != 2 or not sizes[0] or sizes[0] != sizes[1]:
         return False
-    for sensor in model["sensor"]:
-        h0, h1 = Process.pair(sensor)
-        sizes = [law.get("size") for law in h0.jumps + h1.jumps]
-        if len(sizes) != 2 or not sizes[0] or sizes[0] != sizes[1]:
-            return False
-        noise = h0.sigma * math.sqrt(model["sampling_interval"])
-        if (h0.sigma, h0.slope) != (h1.sigma, h1.slope) or noise > FAINT_NOISE * sizes[0]:
-            return False
-    return True
+    alike = (h0.sigma, h0.slope) == (h1.sigma, h1.slope)
+    return alike and h0.sigma * math.sqrt(interval) <= FAINT_NOISE * sizes[0]
 
 
-def marched(model):
-    """Sampled Poisson counts, by the law of the total count at each step."""
-    interval, sensors = model["sampling_interval"], []
-    for sensor, (lower, upper) in zip(model["sensor"], model["bounds"], strict=True):
-        means = interval * np.array([process.rate for process in Process.pair(sensor)])
-        counts = np.arange(stats.poisson.isf(1e-15, means.max()) + 1)
-        chances = stats.poisson.pmf(counts, means[:, None])
-        law, least, errors, survival = np.ones((2, 1)), 0, np.zeros(2), [np.ones(2)]
-        while survival[-1].max() > 1e-14:
-            law = np.array(list(map(np.convolve, law, chances)))
-            ratio = (least + np.arange(law.shape[1])) * math.log(means[1] / means[0])
-            ratio -= len(survival) * (means[1] - means[0])
-            errors += law[0] @ (ratio >= upper), law[1] @ (ratio <= lower)
-            inside = (lower < ratio) & (ratio < upper)
-            law, least = law[:, inside], least + inside.argmax()
-            survival.append(law.sum(axis=1))
-        sensors.append((errors, np.transpose(survival)))
-    return of_curves(sensors, interval)
+def marched(sensor, interval, bounds):
+    """The errors and the survival of sampled counts, by the law of the total at each step."""
+    means = interval * np.array([process.rate for process in Process.pair(sensor)])
+    counts = np.arange(stats.poisson.isf(1e-15, means.max()) + 1)
+    chances, (lower, upper) = stats.poisson.pmf(counts, means[:, None]), bounds
+    law, least, errors, survival = np.ones((2, 1)), 0, np.zeros(2), [np.ones(2)]
+    while survival[-1].max() > 1e-14:
+        law = np.array(list(map(np.convolve, law, chances)))
+        ratio = (least + np.arange(law.shape[1])) * math.log(means[1] / means[0])
+        ratio -= len(survival) * (means[1] - means[0])
+        errors += law[0] @ (ratio >= upper), law[1] @ (ratio <= lower)
+        inside = (lower < ratio) & (ratio < upper)
+        law, least = law[:, inside], least + inside.argmax()
+        survival.append(law.sum(axis=1))
+    return errors, np.transpose(survival)
 
 
 def has_one_jump_size(model):

@@ -1,4 +1,4 @@
-"""Sampled sensors with noise: densities by one plain FFT, and the walk marched on even cells."""
+"""Sampled sensors: densities by one plain FFT, and the walk marched on even cells."""
 
 import math
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy import fft, linalg, stats
 
+from benchmarks.independent import counts
 from benchmarks.independent.figures import of_curves, settled
 from benchmarks.independent.laws import Process
 
@@ -17,11 +18,18 @@ LEFT_OVER = 1e-10
 
 def figures(model, tolerance, extra):
     interval = model["sampling_interval"]
-    sensors = [Step(sensor, interval, POINTS << extra) for sensor in model["sensor"]]
+
+    def marcher(sensor, bounds):
+        if counts.is_lattice(sensor, interval):
+            exact = counts.marched(sensor, interval, bounds)
+            return lambda cells: exact
+        step = Step(sensor, interval, POINTS << extra)
+        return lambda cells: _marched(step, bounds, cells, tolerance / 100)
+
+    marchers = list(map(marcher, model["sensor"], model["bounds"]))
 
     def independent(cells):
-        pairs = zip(sensors, model["bounds"], strict=True)
-        return of_curves([_marched(*pair, cells, tolerance / 100) for pair in pairs], interval)
+        return of_curves([march(cells) for march in marchers], interval)
 
     results = (independent(512 * 2**level) for level in range(6 + 2 * extra))
     found, error = settled(results, tolerance / 10, orders=(2, 4))
@@ -156,13 +164,13 @@ class _Pair:
         factors, weights = hermegauss(round(8 + 8 / (1 - abs(correlation))) if correlation else 1)
         factors, weights = factors[weights > 1e-11], weights[weights > 1e-11]
         mean = rate * self.interval
-        counts = np.arange(stats.poisson.isf(1e-8, mean) + 1 if rate else 1)
-        self.weights = np.outer(stats.poisson.pmf(counts, mean), weights).ravel()
+        shocks = np.arange(stats.poisson.isf(1e-8, mean) + 1 if rate else 1)
+        self.weights = np.outer(stats.poisson.pmf(shocks, mean), weights).ravel()
         self.weights /= self.weights.sum()
         self.steps, self.running = [], []
         for sensor, sign in zip(model["sensor"], (1, np.sign(correlation)), strict=True):
             step = Step(sensor, self.interval, FEWER_POINTS if len(self.weights) < 80 else 2**13)
-            given = [step.densities(1 - abs(correlation), sign * factors, rate, n) for n in counts]
+            given = [step.densities(1 - abs(correlation), sign * factors, rate, n) for n in shocks]
             self.steps.append(step)
             self.running.append(step.running(np.concatenate(given, axis=1)))
 
