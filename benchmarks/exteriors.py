@@ -10,7 +10,7 @@ import sys
 import time
 
 import pide
-from pide.solver.choice import DEFAULT_TOLERANCE
+from pide.solver.refinement.choice import DEFAULT_TOLERANCE
 from tests.solver.general.exteriors import drawn
 
 MAX_FAILING = 0.01

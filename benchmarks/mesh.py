@@ -37,7 +37,7 @@ def leaning_square(cells):
 
 def measure(jumps, cells):
     """One solve with its error estimate, on all ranks. Making the mesh is not timed."""
-    from pide.solver.petsc import PETSc
+    from pide.solver.linalg.petsc import PETSc
 
     def solve(domain):
         return pide.mean_exit_time(GENERATORS[jumps], domain, (0.5, 0.5), adapt=False)

@@ -29,18 +29,18 @@ from .sequential.simulation.chart_simulation import ChartSimulation as ChartSimu
 from .sequential.simulation.samples import sample as sample
 from .sequential.simulation.simulate import Simulation as Simulation
 from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate
-from .solver.general.domain import Interval as Interval, Rectangle as Rectangle
-from .solver.general.generator import Generator as Generator
-from .solver.general.joint import JointJumps as JointJumps
-from .solver.general.problem import Problem as Problem
-from .solver.general.solution import Solution as Solution
-from .solver.general.solve import (
+from .solver.problem.domain import Interval as Interval, Rectangle as Rectangle
+from .solver.problem.generator import Generator as Generator
+from .solver.problem.joint import JointJumps as JointJumps
+from .solver.problem.problem import Problem as Problem
+from .solver.solution import Solution as Solution
+from .solver.solve import (
     exit_probability as exit_probability,
     mean_exit_time as mean_exit_time,
     solve as solve,
 )
 from .solver.mesh.domain import Mesh as Mesh
-from .solver.survival.general import exit_time as exit_time
-from .solver.survival.law import ExitTime as ExitTime
+from .solver.time.exit_time import exit_time as exit_time
+from .solver.time.law import ExitTime as ExitTime
 
 __version__: str

@@ -8,7 +8,7 @@ from pide.detection.checks import require_length
 from pide.detection.law import Law
 from pide.detection.pair import Hypotheses, as_pair
 from pide.errors import SolveError
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 
 
 @dataclass(frozen=True, repr=False)

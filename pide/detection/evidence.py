@@ -10,7 +10,7 @@ import numpy as np
 from pide.detection.law import ABOVE, AT, BELOW, Atoms, Gap, Law
 from pide.detection.ratios import log
 from pide.numerics import Array
-from pide.sequential.result import Result
+from pide.results import Result
 
 _WIDENING = 1.05
 

@@ -21,7 +21,7 @@ from pide.detection.distances import divergences
 from pide.detection.distributions import Distribution, tabulate
 from pide.errors import InputError, SolveError, require_count, require_finite, require_positive
 from pide.numerics import Array
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 
 type Loss = Callable[[float], float]
 

@@ -17,7 +17,7 @@ from pide.detection.law import ABOVE, AT, BELOW, DIGITS, Law
 from pide.detection.pair import Hypotheses, as_pair
 from pide.errors import InputError, require_finite, require_positive
 from pide.numerics import Array
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pide import solver
 from pide.detection.checks import require_targets
 from pide.detection.distributions import Distribution
 from pide.detection.evidence import Evidence, widened
 from pide.detection.pair import Pair, as_pair
 from pide.detection.step import Step
-from pide.detection.walk import default_tolerance, designed, walk
+from pide.detection.walk import designed, surface_of, walk
 from pide.errors import InputError, require_finite
 from pide.numerics import Array
+from pide.results import Result, table
 from pide.sequential.model import MAX_BOUND
-from pide.sequential.result import Result, table
-from pide.solver.choice import checked_tolerance
+from pide.solver import Surface
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -114,52 +113,47 @@ def sequential(
         raise InputError("the sequential test needs either bounds, or both alpha and beta")
     laws = [*pair.laws, *([] if truth is None else [Distribution(truth, "truth")])]
     step = pair.step if truth is None else Step.of(laws)
-    problem = walk(step, interval)
-    tolerance = (
-        default_tolerance(problem) if tolerance is None else checked_tolerance(tolerance, "tensor")
-    )
-    tolerances, wald = solver.Tolerances.all(tolerance), None
+    surface, wald = surface_of(step, interval, tolerance), None
     evidence = given.held_out
     if alpha is not None and beta is not None:
         if evidence:
-            found = _on_held_out(problem, tolerances, evidence, [alpha, beta])
+            interval = _on_held_out(surface, interval, evidence, [alpha, beta])
         else:
-            wald = solver.solve(problem, tolerances).exits.times[0][:2].tolist()
-            found = designed(walk(pair.step, interval), tolerances, alpha, beta)
-        problem = replace(problem, bounds=found)
-    solution = solver.solve(problem, tolerances)
-    chances, times = solution.exits.chances[0].clip(0, 1).tolist(), solution.exits.times[0].tolist()
+            wald = surface.at(interval[None]).times[0][:2].tolist()
+            interval = designed(replace(surface, operator=walk(pair.step)), alpha, beta)
+    exits = surface.at(interval[None])
+    chances, times = exits.chances[0].clip(0, 1).tolist(), exits.times[0].tolist()
     notes = pair.notes + [note for law in laws[2:] for note in law.notes]
     if evidence:
-        limits = problem.bounds[0].tolist()
+        limits = interval.tolist()
         chances[:2] = np.maximum(chances[:2], evidence.sequential_errors(limits)).tolist()
         times[:2] = np.maximum(times[:2], evidence.sequential_lengths(limits)).tolist()
         notes.append("Errors and mean lengths are the worse of held-out data and the model.")
     behaviour = None
     if truth is not None:
         rare, usual = chances[2], 1 - chances[2]
-        low, high = (usual, rare) if problem.coordinates[0].growths[2] > 0 else (rare, usual)
+        low, high = (usual, rare) if surface.operator.axes[0].growths[2] > 0 else (rare, usual)
         behaviour = Behaviour(low, high, times[2])
     return Sequential(
-        bounds=problem.bounds[0].tolist(),
+        bounds=interval.tolist(),
         type1=chances[0],
         type2=chances[1],
         mean_length=times[:2],
         truth=behaviour,
         wald_length=wald,
-        accuracy=float(max(solution.time_accuracy, solution.chance_accuracy)),
+        accuracy=exits.accuracy,
         notes=notes,
         pair=pair,
     )
 
 
 def _on_held_out(
-    problem: solver.ExitProblem,
-    tolerances: solver.Tolerances,
+    surface: Surface,
+    interval: Array,
     evidence: Evidence,
     targets: list[float],
 ) -> Array:
-    """The problem's bounds, widened until both the model and held-out data meet the targets."""
+    """The ``interval``, widened until both the model and held-out data meet the targets."""
     evidence.require_distinguishable()
 
     def errors(bounds: list[float]) -> Array:
@@ -167,8 +161,7 @@ def _on_held_out(
             raise InputError(f"no bounds within ±{MAX_BOUND:g} meet these errors on held-out data")
         if ((seen := evidence.sequential_errors(bounds)) > targets).any():
             return seen
-        solution = solver.solve(replace(problem, bounds=np.array([bounds])), tolerances)
-        return solution.exits.chances[0][:2]
+        return surface.at(np.array([bounds])).chances[0][:2]
 
-    start = problem.bounds[0].round(2).tolist()  # so that what is printed is what was tried
-    return np.array([widened(start, targets, errors)])
+    start = interval.round(2).tolist()  # so that what is printed is what was tried
+    return np.array(widened(start, targets, errors))

@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from pide import solver
 from pide.detection.step import Step
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
-from pide.sequential.goal import Goal
-from pide.sequential.model import MAX_BOUND, Model
-from pide.sequential.sensor import Hypothesis, Sensor
-from pide.sequential.task import ROUGH_TOLERANCE, TOLERANCE, Task
+from pide.sequential.design.goal import Goal
+from pide.sequential.design.start import by_wald
+from pide.sequential.model import MAX_BOUND
+from pide.sequential.ratio.surface import ROUGH_TOLERANCE, TOLERANCE
+from pide.solver import Operator, Process, Steps, Surface, Tolerances, checked_tolerance
 
 FAR = 2.5 * MAX_BOUND  # a step this long ends the test wherever it starts
 EXACT = 1e-10
 _GROWTHS = 2.0 ** np.append([-30, -10, -7], np.arange(-5, 2, 0.5))
 
 
-def walk(step: Step, bounds: Array) -> solver.ExitProblem:
+def walk(step: Step) -> Operator:
     """Variant i is the ratio under the step's law i."""
     finite = step.finite
     if step.infinite[:, 2].max() > 1e-12:
@@ -41,8 +41,8 @@ def walk(step: Step, bounds: Array) -> solver.ExitProblem:
     if (abs(sizes) @ masses).min() < 1e-12:
         raise InputError("the hypotheses are indistinguishable here, so the test would never stop")
     growths = [1.0, -1.0, *(_growth(sizes, law) for law in masses.T[2:])]
-    coordinate = solver.Coordinate(0.0, np.zeros(len(growths)), np.array(growths), finite)
-    return solver.ExitProblem((coordinate,), bounds[None], step=1.0)
+    process = Process(0.0, np.zeros(len(growths)), np.array(growths), finite)
+    return Operator((process,), clock=Steps(1.0))
 
 
 def _growth(sizes: Array, chances: Array) -> float:
@@ -53,29 +53,25 @@ def _growth(sizes: Array, chances: Array) -> float:
     return side * float(_GROWTHS[safe].max(initial=_GROWTHS[0]))
 
 
-def default_tolerance(problem: solver.ExitProblem) -> float:
-    from pide.solver.chains import lattice_spacing
+def surface_of(step: Step, interval: Array, tolerance: float | None) -> Surface:
+    """The default tolerance is the one that suits the walk's steps on such an ``interval``."""
+    surface = Surface(walk(step), Tolerances.all(TOLERANCE))
+    if tolerance is not None:
+        return surface.to(Tolerances.all(checked_tolerance(tolerance, "tensor")))
+    if surface.is_on_lattice(0, interval):
+        return surface.to(Tolerances.all(EXACT))
+    if surface.is_stepwise(interval[None]):
+        return surface.to(Tolerances.all(ROUGH_TOLERANCE))
+    return surface
 
-    (coordinate,) = problem.coordinates
-    if lattice_spacing(coordinate, problem.bounds[0]):
-        return EXACT
-    return ROUGH_TOLERANCE if problem.is_stepwise else TOLERANCE
 
+def designed(surface: Surface, alpha: float, beta: float) -> Array:
+    """The interval of least average length whose errors meet the targets."""
+    from pide.sequential.design.smooth import optimise
+    from pide.sequential.design.stepwise import search
 
-def designed(
-    problem: solver.ExitProblem, tolerances: solver.Tolerances, alpha: float, beta: float
-) -> Array:
-    """The bounds of least average length whose errors meet the targets."""
-    # A design takes its targets from a model, and the walk from its task: the sensor is not read.
-    sensor = Sensor(sigma=1, h0=Hypothesis(drift=0), h1=Hypothesis(drift=1))
-    model = Model([sensor], sampling_interval=1, targets={"0": alpha, "1": beta})
-    task, goal = Task(model, problem, tolerances), Goal(model)
+    goal = Goal(["the test"], np.array([alpha, beta]), sampled=True)
+    start = by_wald(surface, goal)
+    find = search if surface.is_stepwise(start) else optimise
     with one_thread():
-        start = goal.first_guess(np.ones(1))
-        if problem.is_stepwise:
-            from pide.sequential.search import search
-
-            return search(task, goal, start)[0]
-        from pide.sequential.optimise import optimise
-
-        return optimise(task, goal, start)[0]
+        return find(surface, goal, start).bounds[0]

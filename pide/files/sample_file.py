@@ -8,8 +8,8 @@ import pandas as pd
 
 from pide.files.table_writer import write_table
 from pide.levy.bns import BNS
+from pide.results import Result
 from pide.sequential.model import Model
-from pide.sequential.result import Result
 from pide.sequential.simulation.samples import sample
 
 if TYPE_CHECKING:

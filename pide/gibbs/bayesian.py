@@ -17,7 +17,7 @@ from pide.gibbs.exponents import chernoff
 from pide.gibbs.pair import Pair, as_pair
 from pide.gibbs.tilting import Tilting, conjugate
 from pide.numerics import Array
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -21,8 +21,8 @@ from pide.gibbs.pair import Pair
 from pide.gibbs.scoring import decisions
 from pide.gibbs.sequences import Sequences
 from pide.numerics import Array
-from pide.sequential.result import Result, table
-from pide.solver.problem import TIE
+from pide.results import Result, table
+from pide.solver import TIE
 from pide.spreadsheet import inert
 from pide.terminal import visible
 

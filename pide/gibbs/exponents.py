@@ -13,7 +13,7 @@ from pide.gibbs.held_out import SAME_SOURCE, HeldOutRates
 from pide.gibbs.pair import Pair, as_pair
 from pide.gibbs.tilting import conjugate, pressure
 from pide.numerics import Array
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

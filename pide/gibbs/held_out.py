@@ -16,7 +16,7 @@ from pide.gibbs.scoring import Scorer
 from pide.gibbs.sequences import Sequences
 from pide.gibbs.tails import MIN_CASES, cautious_law
 from pide.numerics import Array
-from pide.sequential.result import Result
+from pide.results import Result
 
 BLOCKS = 20  # in each fold
 # The folds share their training data, which up to doubles the variance of their mean.

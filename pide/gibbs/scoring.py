@@ -13,7 +13,7 @@ from pide.gibbs.measure import Measure
 from pide.gibbs.sequences import Sequences
 from pide.numerics import Array
 from pide.numerics.kernels import compiled
-from pide.solver.problem import TIE
+from pide.solver import TIE
 
 _BLOCK = 1024
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pide.plots.figure import INK, LOWER, finish, new_figure
-from pide.solver.general.solution import Solution
+from pide.solver import Solution
 
 
 def plot_solution(solution: Solution, path: str | Path | None) -> Figure:

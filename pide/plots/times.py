@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pide.plots.figure import finish, new_figure
-from pide.solver.survival.law import ExitTime
+from pide.solver import ExitTime
 
 
 def plot_time(law: ExitTime, path: str | Path | None) -> Figure:

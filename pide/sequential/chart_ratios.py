@@ -7,7 +7,7 @@ import numpy as np
 from pide.errors import about
 from pide.levy import LevyProcess
 from pide.sequential.model import Chart, Model
-from pide.sequential.sampled import SampledRatio
+from pide.sequential.ratio.sampled import SampledRatio
 
 
 class ChartRatios:

@@ -2,28 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pide import solver
 from pide.errors import InputError
-from pide.numerics import Array
+from pide.results import Result, table
 from pide.sequential.bracket import Bracket
 from pide.sequential.field import Xi
 from pide.sequential.model import Bounds, Model, require_model
-from pide.sequential.ratios import exit_problem
-from pide.sequential.result import Result, table
-from pide.sequential.task import TOLERANCE, Task
-from pide.solver.choice import Solver
-from pide.solver.survival.law import ExitTime
+from pide.sequential.ratio.surface import surface_of
+from pide.solver import Box, ExitTime, Problem, SolvedExits, Solver, Surface, last_exit_times
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pide.solver.general.problem import Problem
+FINEST_LAW = 1e-9  # the least tolerance for the law of the decision time
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,10 +27,11 @@ class Evaluation(Result):
 
     ``error`` is the chance of a wrong pair of decisions, ``confusion[world][decision]`` that of
     each pair, and ``mean_time`` the mean time until both sensors have decided. ``accuracy`` is
-    the estimated relative error of the errors and times. ``xi[world](x, y)`` is the chance of a
-    correct decision when the ratios stand at (x, y); ``sub_solution`` and ``super_solution``
-    bracket it at the start. ``decision_time[world]`` is the law of the time. From it come
-    ``undecided``, the chance of no decision by the model's deadline, and ``quantiles``.
+    the estimated relative error of the errors and times, and ``method`` names how they were found.
+    ``xi[world](x, y)`` is the chance of a correct decision when the ratios stand at (x, y);
+    ``sub_solution`` and ``super_solution`` bracket it at the start. ``decision_time[world]`` is the
+    law of the time. From it come ``undecided``, the chance of no decision by the model's deadline,
+    and ``quantiles``.
     """
 
     bounds: list[list[float]]
@@ -43,6 +39,7 @@ class Evaluation(Result):
     mean_time: dict[str, float]
     confusion: dict[str, dict[str, float]]
     accuracy: float
+    method: str
     sub_solution: dict[str, float]
     super_solution: dict[str, float]
     undecided: dict[str, float] | None
@@ -57,16 +54,13 @@ class Evaluation(Result):
 
         return plot_fields(self, path)
 
-    def problem(self, world: str) -> "Problem":
+    def problem(self, world: str) -> Problem:
         """The general problem that this world's ξ solves, for `pide.solve`."""
-        from pide.solver.general.domain import Box
-        from pide.solver.general.problem import Problem
-
         if self.model.sampling_interval or world not in self.xi:
             raise InputError(f"give one of the worlds {', '.join(self.xi)}, observed continuously")
-        ratios = exit_problem(self.model, np.array(self.bounds), TOLERANCE)
-        generator, start = ratios.variant(tuple(map(int, world))), np.zeros(len(world)).squeeze()
-        return Problem(generator, Box(*self.bounds), exterior=self.xi[world], start=start)
+        operator = surface_of(self.model).operator.variant(tuple(map(int, world)))
+        start = np.zeros(len(world)).squeeze()
+        return Problem(operator, Box(*self.bounds), exterior=self.xi[world], start=start)
 
     def __repr__(self) -> str:
         header = ["world", "error", "mean time", *(f"P({world})" for world in self.error)]
@@ -117,69 +111,63 @@ def evaluate(
     require_model(model)
     if (bounds := model.bounds if bounds is None else bounds) is None:
         raise InputError("evaluate needs bounds; design finds them from targets")
-    task = Task.of(model, model.checked_bounds(bounds), tolerance, solver)
-    checked = task.problem.bounds
-    return Evaluation(**evaluated(task, checked, task.solve(checked), quantiles))
+    checked = model.checked_bounds(bounds)
+    surface = surface_of(model, tolerance, solver)
+    return Evaluation(**evaluated(model, surface, surface.at(checked), quantiles))
 
 
 def evaluated(
-    task: Task, bounds: Array, solution: solver.Solution, quantiles: Sequence[float] = ()
+    model: Model, surface: Surface, exits: SolvedExits, quantiles: Sequence[float] = ()
 ) -> dict[str, Any]:
     """The fields of an `Evaluation`."""
-    exits, worlds = solution.exits, task.model.worlds
-    errors = exits.either.clip(0, 1).ravel().tolist()
+    worlds = model.worlds
+
+    def by_world(values: Any) -> dict[str, Any]:
+        return dict(zip(worlds, np.ravel(values).tolist(), strict=True))
+
+    bracket = Bracket(exits)
+    most, least = bracket.at_start()
+    tolerance = max(surface.tolerances.time_at_worst, FINEST_LAW)
+    laws = dict(zip(worlds, last_exit_times(exits, tolerance), strict=True))
+    undecided = None
+    if model.deadline:
+        undecided = by_world([law.survival(model.deadline) for law in laws.values()])
+    return {
+        "bounds": exits.bounds.tolist(),
+        "error": by_world(exits.either.clip(0, 1)),
+        "mean_time": by_world(exits.last),
+        "confusion": _confusion(exits, worlds),
+        "accuracy": exits.accuracy,
+        "method": exits.method,
+        "sub_solution": by_world(1 - most),
+        "super_solution": by_world(1 - least),
+        "undecided": undecided,
+        "quantiles": _quantiles(laws, np.ravel(quantiles).tolist()),
+        "decision_time": laws,
+        "xi": {world: Xi(world, exits.either_at, bracket) for world in worlds},
+        "model": model,
+    }
+
+
+def _confusion(exits: SolvedExits, worlds: list[str]) -> dict[str, dict[str, float]]:
     # The chance of each set of wrong sensors, which as bits is the world XOR the decision.
     mistakes = [1 - exits.either, exits.either]
     if len(exits.chances) == 2:
         first, second, both = exits.chances[0][:, None], exits.chances[1], exits.both
         mistakes = [1 - exits.either, second - both, first - both, both]
     chances = np.clip(mistakes, 0, 1).reshape(len(worlds), -1).tolist()
-    problem, deadline = task.problem.with_bounds(bounds), task.model.deadline
-    bracket, laws = Bracket(problem, solution), _decision_times(task, problem, solution)
-    lower, upper = (
-        dict(zip(worlds, (1 - side).ravel().tolist(), strict=True)) for side in bracket.at_start()
-    )
-    levels = np.ravel(quantiles).tolist()
     return {
-        "bounds": bounds.tolist(),
-        "error": dict(zip(worlds, errors, strict=True)),
-        "mean_time": dict(zip(worlds, exits.last.ravel().tolist(), strict=True)),
-        "confusion": {
-            world: {decision: chances[i ^ j][i] for j, decision in enumerate(worlds)}
-            for i, world in enumerate(worlds)
-        },
-        "accuracy": float(max(solution.time_accuracy, solution.chance_accuracy)),
-        "sub_solution": lower,
-        "super_solution": upper,
-        "undecided": deadline and {w: float(law.survival(deadline)) for w, law in laws.items()},
-        "quantiles": {
-            world: dict(zip(map(str, levels), law.quantile(levels).tolist(), strict=True))
-            for world, law in laws.items()
-        }
-        if levels
-        else None,
-        "decision_time": laws,
-        "xi": {world: Xi(world, solution.sample_either, bracket) for world in worlds},
-        "model": task.model,
+        world: {decision: chances[i ^ j][i] for j, decision in enumerate(worlds)}
+        for i, world in enumerate(worlds)
     }
 
 
-def _decision_times(
-    task: Task, problem: solver.ExitProblem, solution: solver.Solution
-) -> dict[str, ExitTime]:
-    tolerance = max(task.tolerances.time_at_worst, 1e-9)
-
-    @cache
-    def all_curves() -> Any:
-        from pide.solver.survival.last_exit import last_exit_curves
-
-        return last_exit_curves(problem, solution, tolerance)
-
-    def curves(variants: tuple[int, ...], level: int) -> Any:
-        return all_curves()(variants, level)
-
-    means = np.ndenumerate(solution.exits.last)
+def _quantiles(
+    laws: dict[str, ExitTime], levels: list[float]
+) -> dict[str, dict[str, float]] | None:
+    if not levels:
+        return None
     return {
-        world: ExitTime(partial(curves, variants), float(mean), tolerance, problem.step)
-        for world, (variants, mean) in zip(task.model.worlds, means, strict=True)
+        world: dict(zip(map(str, levels), law.quantile(levels).tolist(), strict=True))
+        for world, law in laws.items()
     }

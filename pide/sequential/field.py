@@ -1,5 +1,6 @@
 """The chance of a correct decision, as a function of where the ratios stand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import ArrayLike
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential.bracket import Bracket
-from pide.solver.solution import Sampler
+
+type Sampler = Callable[[tuple[int, ...], Array], Array]  # from variants and points[axis, point]
 
 
 @dataclass(frozen=True)
@@ -20,25 +22,17 @@ class Field:
 
     def grid(self, *axes: ArrayLike) -> Array:
         """The values on a product of points, as [x, y]."""
-        if len(axes) != len(self.world):
-            raise InputError(f"ξ takes one coordinate for each sensor: {len(self.world)}")
-        points = tuple(np.asarray(axis, float).ravel() for axis in axes)
-        if any(np.isnan(axis).any() for axis in points):
-            raise InputError("ξ cannot be sampled at NaN")
-        return np.clip(1 - self._wrong(tuple(map(int, self.world)), points), 0, 1)
+        return self(*np.meshgrid(*map(np.ravel, axes), indexing="ij"))
 
     def __call__(self, *coordinates: ArrayLike) -> Array:
         """The values at points, whose coordinates broadcast against each other."""
-        arrays = np.broadcast_arrays(*(np.asarray(axis, float) for axis in coordinates))
-        return self._at(np.reshape(arrays, (len(arrays), -1))).reshape(arrays[0].shape)[()]
-
-    def _at(self, points: Array) -> Array:
-        axes, places = zip(*(np.unique(axis, return_inverse=True) for axis in points), strict=True)
-        count = points.shape[1]
-        if np.prod([len(axis) for axis in axes]) <= 200 * count and max(map(len, axes)) <= 5000:
-            return self.grid(*axes)[places]
-        # Scattered points are taken in blocks, whose grids stay small.
-        return np.concatenate([self._at(part) for part in np.array_split(points, 2, axis=1)])
+        if len(coordinates) != len(self.world):
+            raise InputError(f"ξ takes one coordinate for each sensor: {len(self.world)}")
+        points = np.array(np.broadcast_arrays(*coordinates), float)
+        if np.isnan(points).any():
+            raise InputError("ξ cannot be sampled at NaN")
+        wrong = self._wrong(tuple(map(int, self.world)), points.reshape(len(points), -1))
+        return np.clip(1 - wrong, 0, 1).reshape(points.shape[1:])[()]
 
 
 @dataclass(frozen=True)

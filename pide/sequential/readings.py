@@ -9,8 +9,8 @@ import pandas as pd
 
 from pide.errors import InputError
 from pide.numerics import Array
+from pide.results import Result
 from pide.sequential import times as timing
-from pide.sequential.result import Result
 from pide.sequential.times import Label, label
 
 SHOWN = 10

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pide.numerics import Array
+from pide.results import table
 from pide.sequential.model import Model
 from pide.sequential.monitoring.decisions import Decisions, name_of
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
 from pide.sequential.observations import Observations, Rows, observe
-from pide.sequential.result import table
 from pide.sequential.rules.rule import Rule
 from pide.sequential.times import label
 

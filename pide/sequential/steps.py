@@ -12,8 +12,8 @@ import numpy as np
 from pide.errors import InputError, SolveError
 from pide.numerics import Array, lookup
 from pide.numerics.threads import one_thread
-from pide.sequential import tables
-from pide.sequential.sampled import SampledRatio
+from pide.sequential.ratio import tables
+from pide.sequential.ratio.sampled import SampledRatio
 
 CELLS_PER_PANEL = 32
 PIECES_PER_FOLD = 16  # beyond the table, in each e-fold of the distance from the drift

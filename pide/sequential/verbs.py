@@ -7,7 +7,7 @@ from typing import Any
 from pide.sequential.model import Bounds, Model, Thresholds, require_model
 from pide.sequential.rules.rule import Rule
 from pide.sequential.rules.table import rule_of
-from pide.solver.choice import Solver
+from pide.solver import Solver
 
 
 def evaluate(

@@ -1,77 +1,107 @@
-"""What a solver finds out about an exit problem."""
+"""The answer to a problem."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from pide.errors import InputError
 from pide.numerics import Array
+from pide.numerics.threads import one_thread
+from pide.solver.problem.problem import Problem
+from pide.solver.refinement.level import Level, Tiling
+from pide.solver.standard import Place
 
 if TYPE_CHECKING:
-    from pide.solver.discretisation import Discretisation
-
-# (each coordinate's variant, each coordinate's starting points) -> values on their grid
-type Sampler = Callable[[tuple[int, ...], tuple[Array, ...]], Array]
-
-TINY = 1e-18  # a smaller chance is only held to the absolute accuracy of this one
+    from dolfinx.fem import Function
+    from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class Tolerances:
-    """Relative, on the mean time and the chance. ``time_at_worst`` serves on large meshes."""
-
-    time: float
-    chance: float
-    time_at_worst: float
-
-    @classmethod
-    def all(cls, tolerance: float) -> "Tolerances":
-        return cls(tolerance, tolerance, tolerance)
-
-
-@dataclass(frozen=True)
-class Exits:
-    """Exit chances and mean times. The joint ones have an index for each coordinate's variant."""
-
-    chances: tuple[Array, ...]  # of leaving by the watched end
-    times: tuple[Array, ...]
-    covariance: Array | float = 0.0  # of the two coordinates' leaving by the watched ends
-    first: Array | float = 0.0  # the mean time until the first of two has left
-
-    @classmethod
-    def of(cls, singles: Sequence["Exits"]) -> "Exits":
-        """Those of two coordinates, before their joint terms are known."""
-        return cls(tuple(s.chances[0] for s in singles), tuple(s.times[0] for s in singles))
-
-    @property
-    def both(self) -> Array:
-        """The chance that both leave by their watched ends."""
-        joint = np.multiply.outer(*self.chances) + self.covariance
-        return np.clip(joint, 0, np.minimum.outer(*self.chances).clip(0))
-
-    @property
-    def either(self) -> Array:
-        """The chance that at least one leaves by its watched end."""
-        if len(self.chances) == 1:
-            return self.chances[0]
-        return np.add.outer(*self.chances) - np.multiply.outer(*self.chances) - self.covariance
-
-    @property
-    def last(self) -> Array:
-        """The mean time until every coordinate has left."""
-        return self.times[0] if len(self.times) == 1 else np.add.outer(*self.times) - self.first
-
-
-@dataclass(frozen=True)
 class Solution:
-    exits: Exits
-    time_accuracy: float  # estimated relative error of ``exits.last``
-    chance_accuracy: float  # and of ``exits.either``
-    discretisation: "Discretisation | None"  # None for a lattice, which needs none
-    unknowns: tuple[int, ...]
-    sample_either: Sampler  # ``either`` from other starting points
+    """u as a function: call it with one coordinate for each axis, inside the domain or outside.
 
-    @property
-    def accuracies(self) -> Array:
-        return np.array([self.time_accuracy, self.chance_accuracy])
+    ``value`` is u at the problem's start, and ``accuracy`` the estimated relative error. ``solver``
+    names the method. After a distributed solve, each rank may use it, or drop it, by itself.
+    """
+
+    def __init__(self, problem: Problem, level: Level, place: Place) -> None:
+        self._level, self._place = level.kept(), place
+        self.problem = problem
+        self.solver = level.method
+        self.accuracy = float(level.errors[place.index])
+        self.unknowns = level.unknowns
+        self.iterations = level.iterations
+        self.value: Any = None
+        if problem.start is not None:
+            shape = np.shape(problem.start)[: -1 if problem.dimension == 2 else None]
+            if problem.starts.shape[1] == 1:
+                values = place.scale * level.values[place.index]
+            else:
+                values = self._inside(problem.starts)
+            self.value = np.reshape(values, shape).tolist()
+
+    def __call__(self, *coordinates: ArrayLike) -> Array:
+        """The values at points, whose coordinates broadcast. On the boundary, the inner limit."""
+        points, inside = self._points(coordinates)
+        values = np.empty(inside.shape)
+        values[inside] = self._inside(points[:, inside])
+        values[~inside] = self.problem.exterior_at(points[:, ~inside])
+        return values[()]
+
+    def error(self, *coordinates: ArrayLike) -> Array:
+        """The estimated absolute error at points."""
+        points, inside = self._points(coordinates)
+        place, errors = self._place, np.zeros(inside.shape)
+        with one_thread():
+            errors[inside] = self._level.error_at(place.index, place.moved(points[:, inside]))
+        return abs(place.scale) * errors[()]
+
+    def function(self) -> "Function":
+        """u inside the domain, as a DOLFINx function."""
+        return self._function(whole=False)
+
+    def write(self, path: str | Path) -> None:
+        """Write u for ParaView, as .pvd or .bp."""
+        from pide.solver.mesh.export import write
+
+        write(self._function(whole=True), Path(path))
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw u, and save the figure if given a ``path``."""
+        from pide.plots.solutions import plot_solution
+
+        return plot_solution(self, path)
+
+    def __repr__(self) -> str:
+        value = ""
+        if self.value is not None:
+            value = f"value={np.array2string(np.array(self.value), precision=10)}, "
+        return (
+            f"Solution({value}accuracy={self.accuracy:.1e}, "
+            f"solver={self.solver!r}, unknowns={self.unknowns})"
+        )
+
+    def _inside(self, points: Array) -> Array:
+        place = self._place
+        with one_thread():
+            values = place.scale * self._level.at(place.index, place.moved(points))
+        return values.clip(*self.problem.limits)
+
+    def _function(self, whole: bool) -> "Function":
+        from pide.solver.mesh.export import box_function
+
+        found = self._level.function(self._place.index, whole)
+        if isinstance(found, Tiling):
+            found = box_function(self._place.moved_back(found.meshes), found.degree, self._inside)
+        found.name = "u"
+        return found
+
+    def _points(self, coordinates: tuple[ArrayLike, ...]) -> tuple[Array, Array]:
+        if len(coordinates) != self.problem.dimension:
+            raise InputError(f"the solution takes {self.problem.dimension} coordinate(s)")
+        points = np.array(np.broadcast_arrays(*coordinates), float)
+        if np.isnan(points).any():
+            raise InputError("the solution cannot be sampled at NaN")
+        inside = self.problem.domain.contains(points.reshape(len(points), -1))
+        return points, inside.reshape(points.shape[1:])

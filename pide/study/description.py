@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pide.errors import InputError, about, require_count, require_known
-from pide.files.model_file import MAX_PAIR_BYTES, read_document, without_version
+from pide.files.model_file import read_document, without_version
 from pide.files.model_writer import to_document
 from pide.sequential.model import Model
 from pide.study import identity, sources
@@ -184,7 +184,7 @@ class Study:
     def _document(self) -> dict[str, Any]:
         if isinstance(self.model, str | Path):
             with about(self.model):
-                return without_version(read_document(self.model, MAX_PAIR_BYTES))
+                return without_version(read_document(self.model))
         return without_version(
             to_document(self.model) if isinstance(self.model, Model) else dict(self.model or {})
         )

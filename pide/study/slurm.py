@@ -16,7 +16,7 @@ from typing import Any
 import cloudpickle
 
 from pide.errors import InputError, SolveError, about
-from pide.sequential.result import Result
+from pide.results import Result
 from pide.study import identity, sbatch, store
 from pide.study.description import Study, load
 from pide.study.runner import spread

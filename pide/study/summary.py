@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pide.sequential.result import Result, table
+from pide.results import Result, table
 from pide.study.store import MISSING, OK
 
 

@@ -12,7 +12,7 @@ from pide.errors import InputError
 from pide.files.model_file import from_document
 from pide.sequential.model import BOUND_NAMES
 from pide.sequential.rules.table import rule_of
-from pide.solver.choice import checked_solver, checked_tolerance
+from pide.solver import checked_solver, checked_tolerance
 
 type Row = dict[str, Any]
 

@@ -1,7 +1,7 @@
 """Fill the caches of compiled forms and loops."""
 
 import pide
-from pide.solver.choice import Solver
+from pide.solver import Solver
 
 
 def compile_solver(solver: Solver) -> None:

@@ -64,7 +64,7 @@ def test_bad_input_exits_with_2_and_its_cause(words, cause):
 
 
 def test_a_failed_solve_exits_with_1(monkeypatch):
-    monkeypatch.setattr("pide.solver.discretisation.MAX_AXIS", 10)
+    monkeypatch.setattr("pide.solver.tensor.tuning.MAX_AXIS", 10)
     result = pide("evaluate", DRIFT)
     assert result.exit_code == 1
     assert "cannot reach a tolerance" in result.stderr

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -137,7 +139,7 @@ def test_a_lattice_design_beats_every_rectangle_on_a_grid():
 )
 @pytest.mark.parametrize("target", [0.05, 1e-6])
 def test_targets_hold_and_are_nearly_reached(model, target):
-    best = pide.design(Model(**vars(model) | {"targets": target}))
+    best = pide.design(replace(model, targets=target))
     assert 0.9 * target < max(pide.evaluate(model, best.bounds).error.values()) <= target
     assert best.average_time <= best.wald_time * (1 + 1e-5) or "would miss" in str(best)
 

@@ -6,7 +6,7 @@ import pytest
 
 import pide
 from pide import InputError, Model
-from pide.sequential.ratios import sampled_ratios
+from pide.sequential.ratio.operator import sampled_ratios
 from pide.sequential.steps import Steps
 from tests.cases import ROOT, brownian, counts, jumping, reference, tilted
 

@@ -6,50 +6,63 @@ import numpy as np
 import pytest
 
 import pide
-from pide import solver
-from pide.numerics.threads import one_thread
-from pide.sequential.task import Task
-from pide.solver import tensor
-from pide.solver.discretisation import Discretisation
-from tests.cases import reference, tilted
+from pide.sequential.ratio.surface import surface_of
+from pide.solver import Tolerances
+from pide.solver.tensor import grading
+from pide.solver.tensor.levels import JointLevel, grid_of
+from tests.cases import close, counts, reference, tilted
+from tests.on_grid import exits_on
 from tests.random_models import random_model, wide_model
 
 
-def much_finer(model, task, solution):
+def much_finer(model, surface, exits):
     """Half the cells' width, finer ends and a higher degree; or a far finer grid for a lattice."""
-    problem = Task.of(model, task.problem.bounds, task.tolerance / 100).problem
-    if not solution.unknowns:
-        return solver.solve(problem, solver.Tolerances.all(task.tolerance / 10)).exits
-    chosen, meshes = solution.discretisation, []
-    for mesh in chosen.meshes:
+    finer = surface_of(model, surface.tolerance / 100)
+    grid, meshes = grid_of(exits.alone), []
+    if grid is None:
+        return finer.to(Tolerances.all(surface.tolerance / 10)).at(exits.bounds)
+    if isinstance(exits.joint, JointLevel):
+        grid = exits.joint.grid if exits.joint.grid.covers(grid) else grid
+        grid = replace(grid, free=exits.joint.grid.free)
+    for mesh in grid.meshes:
         ends = [mesh[0] + (mesh[1] - mesh[0]) / 8, mesh[-1] - (mesh[-1] - mesh[-2]) / 8]
         meshes.append(np.unique([*mesh, *ends, *(mesh[1:] + mesh[:-1]) / 2]))
-    finer = replace(chosen, meshes=tuple(meshes), degree=chosen.degree + 1)
-    with one_thread():
-        return tensor.solve_on(problem, finer, task.tolerance / 1000)[0].exits
+    grid = replace(grid, meshes=tuple(meshes), degree=grid.degree + 1)
+    return exits_on(finer.operator, exits.bounds, grid, surface.tolerance / 1000)
 
 
 @pytest.mark.parametrize("seed", range(200))
 def test_accuracy_is_at_most_three_times_too_optimistic(seed):
     model = random_model(seed)
-    task = Task.of(model, np.array(model.bounds), None)
-    solution = task.solve(task.problem.bounds)
-    truth = much_finer(model, task, solution)
-    assert abs(solution.exits.last / truth.last - 1).max() <= 3 * solution.time_accuracy
-    assert abs(solution.exits.either / truth.either - 1).max() <= 3 * solution.chance_accuracy
+    surface = surface_of(model)
+    exits = surface.at(np.array(model.bounds))
+    truth = much_finer(model, surface, exits)
+    assert abs(exits.last / truth.last - 1).max() <= 3 * exits.time_accuracy
+    assert abs(exits.either / truth.either - 1).max() <= 3 * exits.chance_accuracy
 
 
-@pytest.mark.parametrize("width", [1e-5, 3e-6, 1e-6])
-def test_rounding_in_very_thin_cells_is_reported(width):
+@pytest.mark.parametrize("width", [1e-5, 3e-6, 1e-6, 1e-7])
+def test_very_thin_cells_leave_the_result_right(width, monkeypatch):
     model = replace(reference("jump-size"), bounds=[[-12, 12]] * 2)
-    problem = Task.of(model, np.array(model.bounds), None).problem
-    sound = Discretisation.first(problem, 1e-6).for_the_plane()
+    truth, sound = pide.evaluate(model, tolerance=1e-8), grading.first_mesh
     nodes = [12 - width, 12 - 2 * width]
-    thin = replace(sound, meshes=tuple(np.union1d(mesh, nodes) for mesh in sound.meshes))
-    with one_thread():
-        truth, found = (tensor.solve_on(problem, chosen, 1e-6)[0] for chosen in (sound, thin))
-    # An error past 100% need only be reported as hopeless.
-    assert min(abs(found.exits.last / truth.exits.last - 1).max(), 1) <= 3 * found.time_accuracy
+    monkeypatch.setattr(grading, "first_mesh", lambda *given: np.union1d(sound(*given), nodes))
+    found = pide.evaluate(model)
+    assert found.accuracy <= 1e-6
+    assert found.mean_time == close(truth.mean_time, 3 * found.accuracy)
+    assert found.error == close(truth.error, 3 * found.accuracy)
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-8])
+def test_a_kink_beside_an_end_leaves_the_result_right(gap):
+    """Seven jumps cross all but a ``gap`` of the interval, on which little depends."""
+    noisy = replace(
+        counts(1.0, 2.0, sigma=1.0), h1=pide.Hypothesis(drift=1, jumps=pide.Fixed(2, 1))
+    )
+    model, width = pide.Model([noisy, noisy], correlation=0.5), 7 * np.log(2)
+    truth, found = (pide.evaluate(model, [[-2.3, width - 2.3 + g]] * 2) for g in (0, gap))
+    assert found.mean_time == close(truth.mean_time, gap + 2e-6)
+    assert found.error == close(truth.error, 2 * gap + 2e-6)
 
 
 @pytest.mark.parametrize("seed", [1523, 1542])

@@ -1,25 +1,25 @@
 import numpy as np
 import pytest
 
-from pide.sequential.task import Task
-from pide.solver import tensor
-from pide.solver.discretisation import Discretisation
-from pide.solver.sensitivity import Linearisation
+from pide.sequential.ratio.surface import surface_of
+from pide.solver.tensor.grid import Grid
+from pide.solver.tensor.plan import Grids, first_grids
+from pide.solver.tensor.sensitivity import Linearisation
 from tests.cases import VALUES, reference
+from tests.on_grid import exits_on
 
 
 def problem_of(name):
     model = reference(name)
-    return Task.of(model, np.array(model.bounds), None).problem
+    return surface_of(model).operator, np.array(model.bounds, float)
 
 
 def error_on(name, cells, degree):
-    problem = problem_of(name)
+    operator, bounds = problem_of(name)
     meshes = tuple(
-        np.interp(np.arange(2 * cells + 1), [0, cells, 2 * cells], [l, 0, r])
-        for l, r in problem.bounds
+        np.interp(np.arange(2 * cells + 1), [0, cells, 2 * cells], [l, 0, r]) for l, r in bounds
     )
-    exits = tensor.solve_on(problem, Discretisation(meshes, degree, False, False), 1e-11)[0].exits
+    exits = exits_on(operator, bounds, Grid(meshes, degree), 1e-11)
     return abs(exits.last.ravel() / list(VALUES[name]["mean_time"].values()) - 1).max()
 
 
@@ -38,13 +38,13 @@ def test_correlation_leaves_the_order_that_its_corners_allow():
 
 @pytest.mark.parametrize("name", ["drift-correlated", "jump-size-common-shocks", "sampled-drift"])
 def test_adjoint_gradients_match_differences_of_full_solves(name):
-    problem = problem_of(name)
-    pattern = Discretisation.first(problem, 1e-7)
+    operator, bounds = problem_of(name)
+    grid = first_grids(operator, bounds, 1e-7).alone
     for index, side in np.ndindex(2, 2):
         move = np.zeros((2, 2))
         move[index, side] = 1e-3
-        moved = (problem.with_bounds(problem.bounds + m) for m in (move, -move))
-        ahead, behind = (tensor.solve_on(p, pattern.stretched(p), 1e-11)[0].exits for p in moved)
+        moved = (bounds + move, bounds - move)
+        ahead, behind = (exits_on(operator, b, grid.stretched(operator, b), 1e-11) for b in moved)
         slopes = np.array([ahead.last - behind.last, ahead.either - behind.either]) / 2e-3
-        found = Linearisation(problem, pattern).derivative(index, side)
+        found = Linearisation(operator, bounds, Grids(grid, grid)).derivative(index, side)
         assert found == pytest.approx(slopes, rel=1e-3, abs=2e-5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.linalg import schur, solve_sylvester
 
-from pide.solver.krylov import gmres
-from pide.solver.sylvester import solve_triangular
+from pide.solver.linalg.krylov import gmres
+from pide.solver.linalg.sylvester import solve_triangular
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (2, 3), (25, 7), (49, 80)])

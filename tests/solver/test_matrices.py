@@ -5,11 +5,11 @@ import pytest
 from scipy.integrate import quad
 
 import pide
-from pide.solver.general.laws import law_measure
-from pide.solver.jump_matrix import jump_matrices
-from pide.solver.kronecker import KroneckerSystems
-from pide.solver.problem import Coordinate
-from pide.solver.space import Space
+from pide.solver.linalg.kronecker import KroneckerSystems
+from pide.solver.problem.laws import law_measure
+from pide.solver.problem.process import Process
+from pide.solver.tensor.jump_matrix import jump_matrices
+from pide.solver.tensor.space import Space
 
 MESH = np.array([-2.0, -1.7, 0.0, 0.4, 1.5])
 
@@ -56,7 +56,7 @@ def test_the_local_matrices_differentiate_a_polynomial(continuous, upward):
 def test_a_jump_matrix_agrees_with_adaptive_quadrature(sign, tilt):
     rate, mean, space = 1.3, 0.6, Space(MESH, 4, continuous=False)
     jumps = law_measure(pide.Exponential(rate, mean, sign))
-    process = Coordinate(0.0, np.zeros(1), np.ones(1), jumps)
+    process = Process(0.0, np.zeros(1), np.ones(1), jumps)
     [[matrix]] = jump_matrices(space, process, np.array([[tilt]]))
     end = MESH[-1] if sign > 0 else MESH[0]
 
@@ -78,7 +78,7 @@ def test_a_jump_matrix_agrees_with_adaptive_quadrature(sign, tilt):
 
 def test_jumps_of_one_size_shift_a_function():
     mesh, jumps = np.linspace(-2, 1.5, 8), law_measure(pide.Fixed(2.0, 1.0))
-    space, process = Space(mesh, 3, False), Coordinate(0.0, np.zeros(1), np.ones(1), jumps)
+    space, process = Space(mesh, 3, False), Process(0.0, np.zeros(1), np.ones(1), jumps)
     [[matrix]] = jump_matrices(space, process, np.zeros((1, 1)))
     expected = space.project(lambda x: 2 * (bubble(x + 1) * (x < 0.5) - bubble(x)))[0]
     assert matrix[:, :-2] @ space.project(bubble)[0] == pytest.approx(expected, abs=1e-11)

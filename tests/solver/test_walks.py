@@ -5,23 +5,24 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import pide
-from pide.sequential.task import Task
-from pide.solver import Tolerances, lattice, walks
-from pide.solver.chains import chain
-from pide.solver.grid_chain import GridChain
+from pide.sequential.ratio.surface import surface_of
+from pide.solver.markov.chains import chain, marched_chain
+from pide.solver.markov.grid_chain import GridChain
+from pide.solver.problem.problem import mean_time_problem
 from tests.cases import brownian, close, counts
 
 
 def problem_of(sensors, bounds, **options):
     model = pide.Model(sensors, sampling_interval=1.0, **options)
-    return Task.of(model, np.array(bounds), None).problem
+    return mean_time_problem(surface_of(model).operator, np.array(bounds))
 
 
 def test_elements_serve_for_counts_with_short_steps():
     problem = problem_of([counts(2.3, 2.37)], [[-3.1, 4.2]])
-    found, exact = walks.solve(problem, Tolerances.all(1e-4)), lattice.solve(problem, 1e-4).exits
-    assert found.exits.either == close(exact.either, 3 * found.chance_accuracy)
-    assert found.exits.last == close(exact.last, 3 * found.time_accuracy)
+    found, exact = chain(problem, 1e-4), marched_chain(problem, 1e-4)
+    assert exact.is_marched and not found.is_marched
+    assert found.chances == close(exact.chances, 3 * found.accuracy)
+    assert found.times == close(exact.times, 3 * found.accuracy)
 
 
 def test_counts_too_weak_to_march_behave_like_a_brownian_sensor():
@@ -34,7 +35,7 @@ def test_counts_too_weak_to_march_behave_like_a_brownian_sensor():
 @pytest.mark.parametrize("bounds", [[-3.0, 2.0], [-25.0, 27.0]])
 def test_the_uniform_grid_agrees_with_elements_on_a_smooth_walk(bounds):
     problem = problem_of([brownian(0.6)], [bounds])
-    grid, elements = GridChain(problem, 0, 1e-6, 1), chain(problem, 0, 1e-8)
+    grid, elements = GridChain(problem, 1e-6, 1), chain(problem, 1e-8)
     assert grid.chances == close(elements.chances, 1e-5)
     assert grid.times == close(elements.times, 1e-5)
     assert grid.survival(20, 2.0) == pytest.approx(elements.survival(20, 2.0), abs=1e-5)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pide.errors import InputError, require_finite, require_known, require_positive
 from pide.levy import LAWS, JumpLaw
 from pide.numerics.threads import one_thread
+from pide.results import Result
 from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.fitting.correlation import noise_correlation
 from pide.sequential.fitting.sample import Sample
@@ -15,7 +16,6 @@ from pide.sequential.fitting.series import NO_LAW, SeriesFit, fit_series
 from pide.sequential.model import Model
 from pide.sequential.observations import Observations, Rows, observe
 from pide.sequential.readings import Read
-from pide.sequential.result import Result
 from pide.sequential.sensor import Hypothesis, Observation, Sensor
 from pide.sequential.times import Label, label
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from pide.errors import InputError, SolveError
 from pide.levy import LAWS, JumpLaw
+from pide.results import Result, table
 from pide.sequential.fitting import checks
 from pide.sequential.fitting.estimate import Estimate, estimate, gaussian
 from pide.sequential.fitting.likelihood import parameter_names
 from pide.sequential.fitting.sample import Sample
-from pide.sequential.result import Result, table
 
 MIN_ROWS = 30
 NO_LAW = "none"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pide.numerics import Array
-from pide.sequential.result import Result
+from pide.results import Result
 from pide.sequential.times import Label, labels
 
 

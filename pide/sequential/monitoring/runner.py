@@ -12,7 +12,7 @@ from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.monitoring.follow import follow
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Faults, lead_in
-from pide.sequential.ratios import sampled_ratios
+from pide.sequential.ratio.operator import sampled_ratios
 from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.steps import SpanSteps
 from pide.sequential.times import label

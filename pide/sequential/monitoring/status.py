@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pide.results import Result, table
 from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.monitoring.decisions import SensorRun, name_of
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.readings import Read, dropped_line
-from pide.sequential.result import Result, table
 from pide.sequential.times import Label
 
 

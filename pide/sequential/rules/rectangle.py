@@ -10,8 +10,8 @@ import numpy as np
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential.design import Design, design
+from pide.sequential.design.rectangle import goal_of
 from pide.sequential.evaluate import Evaluation, evaluate
-from pide.sequential.goal import Goal
 from pide.sequential.model import Model
 from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.rules.stopping import verdict
@@ -65,7 +65,7 @@ class RectangleRule(DecisionRule):
         return Intervals(*limits[0].tolist(), *limits[-1].tolist())
 
     def require_goal(self) -> None:
-        Goal(self.model)
+        goal_of(self.model)
 
     def require_usable(self, purpose: str) -> None:
         if not self.is_stated and not self.model.world_targets:

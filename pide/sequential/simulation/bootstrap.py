@@ -11,11 +11,11 @@ import numpy as np
 from pide.errors import InputError, SolveError, require_count
 from pide.numerics import Array
 from pide.numerics.lookup import threaded
+from pide.results import Result, table
 from pide.sequential.model import Model
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Rows, observe
 from pide.sequential.readings import Read
-from pide.sequential.result import Result, table
 from pide.sequential.rules.stopping import Region, verdicts
 from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, PathPlan, averages, generator
 from pide.sequential.times import label

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pide.errors import require_count
 from pide.numerics import Array
+from pide.results import Result, table
 from pide.sequential.model import Model
-from pide.sequential.result import Result, table
 from pide.sequential.rules.stopping import Recursion
 from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS
 from pide.sequential.simulation.run_lengths import RunLengths

@@ -9,7 +9,7 @@ from pide.sequential.model import Model
 from pide.sequential.simulation.continuous_paths import Dynamics, Ratio, continuous_paths
 from pide.sequential.simulation.motion import motion
 from pide.sequential.simulation.plan import PathPlan
-from pide.solver.problem import TIE
+from pide.solver import TIE
 
 
 class ContinuousSimulator:

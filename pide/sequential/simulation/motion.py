@@ -17,7 +17,7 @@ from pide.errors import InputError
 from pide.levy import JumpLaw, LevyProcess, quadrature
 from pide.levy.sampling import side_bins
 from pide.numerics import Array, lookup
-from pide.sequential.continuous import continuous_ratio
+from pide.sequential.ratio.continuous import continuous_ratio
 
 # Lumping moves a bound by at most about a thirtieth of the largest such step. So steps are small
 # below SMALL_STEP / √paths times the nearer bound, which keeps the bias under the standard error.

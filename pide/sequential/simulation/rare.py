@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from pide.numerics import Array, lookup
-from pide.sequential import tables
-from pide.sequential.sampled import SampledRatio
+from pide.sequential.ratio import tables
+from pide.sequential.ratio.sampled import SampledRatio
 from pide.sequential.simulation.sampled_paths import Lead
 from pide.sequential.simulation.sources import density_bins, poisson_counts, table_given
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.sequential.model import Model
-from pide.sequential.ratios import sampled_ratios
+from pide.sequential.ratio.operator import sampled_ratios
 from pide.sequential.simulation.plan import PathPlan
 from pide.sequential.simulation.rare import NO_LEAD, RareSteps
 from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_rows, sampled_paths

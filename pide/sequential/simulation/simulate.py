@@ -9,8 +9,8 @@ import numpy as np
 
 from pide.errors import InputError, require_count
 from pide.numerics.threads import one_thread
+from pide.results import Result, table
 from pide.sequential.model import Model
-from pide.sequential.result import Result, table
 from pide.sequential.simulation.continuous import ContinuousSimulator
 from pide.sequential.simulation.plan import DEFAULT_PATHS, MAX_DRAWS, MAX_PATHS, MIN_PATHS, averages
 from pide.sequential.simulation.sampled import SampledSimulator

@@ -9,8 +9,8 @@ from scipy.special import gammaln, xlogy
 from pide.levy.sampling import bin_rule, jump_bins
 from pide.numerics import Array, lookup
 from pide.numerics.panels import Panels
-from pide.sequential import tables
-from pide.sequential.sampled import SampledRatio
+from pide.sequential.ratio import tables
+from pide.sequential.ratio.sampled import SampledRatio
 from pide.sequential.simulation.sampled_paths import Source
 from pide.sequential.steps import subdivided
 

@@ -9,7 +9,7 @@
 | The domain | domain, cells, finder, checks |
 | Mesh files | files, msh, xdmf, curved |
 | What a script keeps | kept, export, team |
-| The exits of one or two coordinates | pair, exits, on_grid |
+| The exits of one axis or two | exits, on_grid |
 """
 
-import pide.solver.petsc  # noqa: F401  (before DOLFINx starts PETSc its own way)
+import pide.solver.linalg.petsc  # noqa: F401  (before DOLFINx starts PETSc its own way)

@@ -16,11 +16,11 @@ from scipy import sparse
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
+from pide.solver.linalg.petsc import PETSc
 from pide.solver.mesh import clip, tuning
 from pide.solver.mesh.cells import AROUND, areas, pull_back, push_forward
 from pide.solver.mesh.space import MeshSpace, PointFunction
-from pide.solver.petsc import PETSc
-from pide.solver.space import Space
+from pide.solver.tensor.space import Space
 
 
 class _Pieces(NamedTuple):

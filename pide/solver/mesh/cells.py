@@ -1,7 +1,7 @@
 """The geometry of straight cells, given as corners[cell, corner, axis] in DOLFINx's order.
 
 Two corners make an interval, three a triangle and four a quadrilateral. Each is the image of its
-reference cell, in (0, 1) or (0, 1)², under the map that is linear in each reference coordinate.
+reference cell, in (0, 1) or (0, 1)², under the map that is linear in each reference process.
 """
 
 import numpy as np

@@ -11,7 +11,7 @@ _ROOM = 10  # corners, of which a quadrilateral that is cut four times has at mo
 
 @compiled
 def _clip(polygon: Array, count: int, axis: int, level: float, sign: float, out: Array) -> int:
-    """Keep the part where sign·(coordinate − level) ≥ 0, and return its number of corners."""
+    """Keep the part where sign·(process − level) ≥ 0, and return its number of corners."""
     kept = 0
     for i in range(count):
         j = (i + 1) % count

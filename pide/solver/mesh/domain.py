@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike
 from pide.errors import InputError, about
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.general.data import spelt
-from pide.solver.general.domain import Domain
 from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import AROUND, outward
 from pide.solver.mesh.checks import checked
@@ -22,6 +20,8 @@ from pide.solver.mesh.curved import Block, straight_cells
 from pide.solver.mesh.files import read_mesh
 from pide.solver.mesh.finder import CellFinder
 from pide.solver.mesh.team import meet, total
+from pide.solver.problem.data import spelt
+from pide.solver.problem.domain import Domain
 
 _SLACK = 50  # roundings, within which a point counts as in a cell
 _SLIT = 1e-7  # of a side: two cells that are closer than this touch
@@ -48,7 +48,7 @@ class Mesh(Domain):
         lower = self.comm.allgather(self.corners.min(axis=(0, 1), initial=np.inf))
         upper = self.comm.allgather(self.corners.max(axis=(0, 1), initial=-np.inf))
         self.bounds = np.column_stack([np.min(lower, axis=0), np.max(upper, axis=0)])
-        self.rounding = float(np.finfo(float).eps * abs(self.bounds).max())  # of a coordinate
+        self.rounding = float(np.finfo(float).eps * abs(self.bounds).max())  # of a process
 
         # `part` searches the owned cells. `whole` searches all, and if it can, on this rank alone.
         slack = _SLACK * self.rounding

@@ -7,10 +7,10 @@ from numpy.polynomial import legendre
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.general.problem import Problem
 from pide.solver.mesh import tuning
 from pide.solver.mesh.background import Background
 from pide.solver.mesh.space import PointFunction
+from pide.solver.problem.problem import Problem
 
 _COVERED = 1 - 1e-8  # a rectangle with this share in the domain lies wholly in it
 

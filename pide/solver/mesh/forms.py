@@ -23,8 +23,8 @@ from dolfinx import fem
 from mpi4py import MPI
 
 from pide.numerics import Array
-from pide.solver.element import compiler_cache
 from pide.solver.mesh import tuning
+from pide.solver.tensor.element import compiler_cache
 
 BOUNDARY_PART = 1  # the label of the sides on which boundary values are assembled
 

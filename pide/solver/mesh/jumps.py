@@ -14,9 +14,6 @@ from dataclasses import replace
 import numpy as np
 
 from pide.numerics import Array
-from pide.solver.general.problem import Problem
-from pide.solver.jump_matrix import jump_rows
-from pide.solver.measure import JumpMeasures
 from pide.solver.mesh import tuning
 from pide.solver.mesh.background import Background
 from pide.solver.mesh.exterior import exterior_on
@@ -26,8 +23,12 @@ from pide.solver.mesh.line_grid import LineGrid
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.mesh.surrogate import moments, surrogate
 from pide.solver.mesh.walks import without_step
-from pide.solver.problem import Coordinate, ExitProblem
-from pide.solver.space import Space
+from pide.solver.problem.measure import JumpMeasures
+from pide.solver.problem.operator import Operator
+from pide.solver.problem.problem import Problem
+from pide.solver.problem.process import Process
+from pide.solver.tensor.jump_matrix import jump_rows
+from pide.solver.tensor.space import Space
 
 _CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line is left out
 
@@ -35,28 +36,30 @@ _CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line
 class MeshJumps:
     """x ↦ Πᵀ(J + λ)Πx. ``local`` is what the jumps add to the forms' coefficients."""
 
-    def __init__(self, operator: ExitProblem, space: MeshSpace, outer: Sequence[Array]) -> None:
+    def __init__(self, operator: Operator, space: MeshSpace, outer: Sequence[Array]) -> None:
         self._operator, self._space = operator, space
         operator, degree = without_step(operator), space.element.degree
         axes, matrices, diffusions, rate = [], [], [], 0.0
         for k, lines in enumerate(grid_lines(space.mesh)):
-            coordinate, widths = operator.coordinates[k], np.diff(lines)
+            process, widths = operator.axes[k], np.diff(lines)
             axis = Space(_joined(lines, outer[k]) if outer else lines, degree, continuous=False)
             cells = np.arange(axis.cells)
             if space.mesh.dimension == 1:
                 cells = np.searchsorted(axis.mesh, lines[:-1])
             short = tuning.SHORT_JUMP * widths.min()
-            found, diffusion = _axis_matrices(coordinate, axis, cells, short)
+            found, diffusion = _axis_matrices(process, axis, cells, short)
             axes.append(axis)
             matrices.append(found)
             diffusions.append(diffusion)
-            rate += moments(coordinate, np.median(widths) / degree**2)[2]
+            rate += moments(process, np.median(widths) / degree**2)[2]
         self.local = packed(np.diag(diffusions), np.zeros(len(axes)), np.array(rate))
         self._integral: _OnLine | _InPlane
         if len(axes) == 1:
             self._integral = _OnLine(LineGrid(space, axes[0]), matrices[0][0], rate)
         else:
-            self._integral = _InPlane(Background(space, axes), matrices, operator.shock_rates, rate)
+            self._integral = _InPlane(
+                Background(space, axes), matrices, operator.coupling.shock_rates, rate
+            )
 
     def __call__(self, x: Array, transposed: bool = False) -> Array:
         return self._integral(self._integral.grid.project(x), transposed)
@@ -124,17 +127,17 @@ def _joined(lines: Array, extra: Array) -> Array:
 
 
 def _axis_matrices(
-    coordinate: Coordinate, axis: Space, cells: Array, short: float
+    process: Process, axis: Space, cells: Array, short: float
 ) -> tuple[Array, float]:
     """[own measure or shock, row in ``cells``, column], and the diffusion for jumps left out."""
-    if (jumps := coordinate.jumps) is None:
+    if (jumps := process.jumps) is None:
         return np.empty((0, axis.size, axis.size)), 0.0
     diffusion = drift = 0.0
-    if coordinate.compensated:
+    if process.compensated:
         # Discontinuous functions have finite energy only under the longer of these jumps.
         jumps, diffusion = _longer_than(jumps, short)
-        drift = -jumps.first_moment(coordinate.truncation)
-    plain = replace(coordinate, jumps=jumps, compensated=False)
+        drift = -jumps.first_moment(process.truncation)
+    plain = replace(process, jumps=jumps, compensated=False)
     matrices = jump_rows(axis, plain, cells)
     if drift:
         rows = np.add.outer(axis.cells * np.arange(axis.degree + 1), cells).ravel()

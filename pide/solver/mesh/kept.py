@@ -10,12 +10,12 @@ import numpy as np
 from dolfinx import fem
 
 from pide.numerics import Array
-from pide.solver.general.problem import Problem
+from pide.solver.linalg.decay import Curve, krylov_size, reduced
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.operator import MeshOperator
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.mesh.team import total
-from pide.solver.survival.decay import Curve, krylov_size, reduced
+from pide.solver.problem.problem import Problem
 
 _ALWAYS_READ = 2  # levels of a survival curve, since its error is the change between two
 

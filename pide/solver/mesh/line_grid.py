@@ -5,9 +5,9 @@ import numpy as np
 from scipy import sparse
 
 from pide.numerics import Array
-from pide.solver.general.problem import Problem
 from pide.solver.mesh.space import MeshSpace
-from pide.solver.space import Space
+from pide.solver.problem.problem import Problem
+from pide.solver.tensor.space import Space
 
 
 class LineGrid:

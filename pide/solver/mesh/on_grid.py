@@ -6,7 +6,7 @@ from scipy import sparse
 
 from pide.numerics import Array
 from pide.solver.mesh.system import MeshSystem
-from pide.solver.space import Space
+from pide.solver.tensor.space import Space
 
 
 class GridFunction:

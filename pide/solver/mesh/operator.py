@@ -8,12 +8,12 @@ import numpy as np
 from pide.errors import SolveError
 from pide.numerics import Array
 from pide.numerics.ranks import together
+from pide.solver.linalg.petsc import PETSc, free_dropped
 from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.forms import packed
 from pide.solver.mesh.space import MeshSpace, PointFunction
-from pide.solver.petsc import PETSc, free_dropped
-from pide.solver.problem import ExitProblem
+from pide.solver.problem.operator import Operator
 
 _PREFIX = "pide_"  # of the PETSc options by which a user may replace ours
 
@@ -27,7 +27,7 @@ class MeshOperator:
 
     def __init__(
         self,
-        operator: ExitProblem,
+        operator: Operator,
         space: MeshSpace,
         killing: PointFunction,
         outer: Sequence[Array] = (),
@@ -37,7 +37,7 @@ class MeshOperator:
         with together(space.mesh.comm):
             values = _coefficients(operator, space, killing)
         self.jumps = None
-        if any(coordinate.jumps for coordinate in operator.coordinates):
+        if any(process.jumps for process in operator.axes):
             from pide.solver.mesh.jumps import MeshJumps  # which loads the compiled loops
 
             self.jumps = MeshJumps(operator, space, outer)
@@ -148,7 +148,7 @@ class _LocalMinusJumps:
             y.array[:] -= self.jumps(x.array_r, transposed)
 
 
-def _coefficients(operator: ExitProblem, space: MeshSpace, killing: PointFunction) -> Array:
+def _coefficients(operator: Operator, space: MeshSpace, killing: PointFunction) -> Array:
     """[cell, node, coefficient], with one cell and one node if they are constant."""
     on_sides = inside = space.mesh.bounds.mean(axis=1)[:, None, None]
     if space.element.varying:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from pide.numerics import Array
-from pide.solver.general import features
-from pide.solver.general.data import sample
-from pide.solver.general.problem import Problem
 from pide.solver.mesh import tuning
+from pide.solver.problem.data import sample
+from pide.solver.problem.problem import Problem
+from pide.solver.problem.survey import features
 
 _MARGIN = 1e-9  # of a side: the data may step at a corner
 _GRAIN = 1e-13

@@ -12,13 +12,13 @@ from scipy import sparse
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.general.problem import Problem
+from pide.solver.linalg.petsc import PETSc
 from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import areas, outward, push_forward
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import BOUNDARY_PART, Element, forms
 from pide.solver.mesh.sides import side_series
-from pide.solver.petsc import PETSc
+from pide.solver.problem.problem import Problem
 
 type PointFunction = Callable[[Array], Array]  # from points[axis, ...] to values[...]
 

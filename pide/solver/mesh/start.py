@@ -1,29 +1,33 @@
 """The first mesh of a problem, and the elements that suit it."""
 
+from typing import Any
+
 import numpy as np
 from mpi4py import MPI
 
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.box.grid import Grid
-from pide.solver.general.breaks import inner_breaks
-from pide.solver.general.problem import Problem
 from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
 from pide.solver.mesh.team import require_alike
+from pide.solver.problem.problem import Problem
+from pide.solver.refinement.breaks import inner_breaks
+from pide.solver.tensor.scaled_grid import ScaledGrid
 
 _FEW_POINTS = np.array([[0.15, 0.15], [0.7, 0.15], [0.15, 0.7], [1 / 3, 1 / 3]])
 
 
-def first_mesh(problem: Problem, tolerance: float, comm: MPI.Comm) -> tuple[Mesh, Grid | None]:
+def first_mesh(
+    problem: Problem, tolerance: float, comm: MPI.Comm
+) -> tuple[Mesh, ScaledGrid | None]:
     """The mesh and, if its cells are the rectangles between lines, those lines' grid."""
     domain = problem.domain
     if not isinstance(domain, Mesh):
         with together(comm):
-            grid = Grid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
+            grid = ScaledGrid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
         grid = without_slivers(grid)
         return Mesh.from_lines(grid.meshes, comm), grid
     if domain.dimension == 1:
@@ -31,7 +35,7 @@ def first_mesh(problem: Problem, tolerance: float, comm: MPI.Comm) -> tuple[Mesh
     if domain.lines is None:
         return _seeing_patches(problem, domain), None
     with together(comm):
-        grid = Grid.standardised(problem.operator, tolerance).on(domain.lines)
+        grid = ScaledGrid.standardised(problem, tolerance).on(domain.lines)
         has_patches = problem.abrupt[1].size > 0
         if has_patches:
             grid = without_slivers(grid.with_nodes([inner_breaks(problem, k) for k in (0, 1)]))
@@ -53,7 +57,7 @@ def first_element(problem: Problem, mesh: Mesh, degree: int | None) -> Element:
     )
 
 
-def without_slivers(grid: Grid) -> Grid:
+def without_slivers(grid: ScaledGrid) -> ScaledGrid:
     """Drop the nodes that rounding would put on, or all but on, their neighbours."""
     lines = []
     for line in grid.meshes:
@@ -73,11 +77,11 @@ def require_one_problem(problem: Problem, options: list[float], comm: MPI.Comm) 
     inside, bounds = problem.probes, problem.domain.bounds
     with together(comm):
         operator = problem.operator
-        numbers = [options, bounds, problem.starts, problem.offset, operator.shock_rates]
+        numbers: list[Any] = [options, bounds, problem.starts, problem.offset, operator.couplings]
         numbers += [*operator.local(inside), problem.source_at(inside), problem.killing_at(inside)]
-        for k, coordinate in enumerate(operator.coordinates):
-            numbers.append(coordinate.crossing_rate(np.ptp(bounds[k])))
-            numbers.append(coordinate.mean_velocities)
+        for k, process in enumerate(operator.axes):
+            numbers.append(process.crossing_rate(np.ptp(bounds[k])))
+            numbers.append(process.mean_velocities)
             for end in bounds[k] + problem.skin[k] * np.array([-1, 1]):
                 outside = inside.copy()
                 outside[k] = end
@@ -113,6 +117,6 @@ def _lacks_diffusion(problem: Problem, mesh: Mesh, degree: int) -> bool:
     carried = abs(drift.T) * np.ptp(mesh.corners, axis=1) / degree
     lacking = carried >= tuning.MAX_PECLET * variances / 2
     for k, width in enumerate(np.ptp(mesh.bounds, axis=1)):
-        jumped = width**2 * problem.operator.coordinates[k].crossing_rate(width)
+        jumped = width**2 * problem.operator.axes[k].crossing_rate(width)
         lacking[:, k] |= variances[:, k] < tuning.WEAK_DIFFUSION * jumped
     return mesh.comm.allreduce(bool(lacking.any()), MPI.LOR)

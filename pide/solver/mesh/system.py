@@ -8,11 +8,6 @@ from mpi4py import MPI
 
 from pide.numerics import Array
 from pide.numerics.ranks import together
-from pide.solver.box.grid import Grid
-from pide.solver.general.breaks import exterior_breaks
-from pide.solver.general.outer_cells import outer_cells
-from pide.solver.general.problem import Problem
-from pide.solver.general.ties import refuse_ties
 from pide.solver.mesh import start, tuning
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
@@ -20,6 +15,11 @@ from pide.solver.mesh.kept import KeptSolution, KeptSurvival
 from pide.solver.mesh.operator import MeshOperator
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.mesh.team import meet
+from pide.solver.problem.problem import Problem
+from pide.solver.problem.ties import refuse_ties
+from pide.solver.refinement.breaks import exterior_breaks
+from pide.solver.refinement.outer_cells import outer_cells
+from pide.solver.tensor.scaled_grid import ScaledGrid
 
 _ERROR_CLASSES = 700  # cells are sorted by error into classes a factor of √2 apart...
 _CLASS_OF_ONE = 600  # ...so that ranks need exchange only each class's sum
@@ -28,14 +28,19 @@ _CLASS_OF_ONE = 600  # ...so that ranks need exchange only each class's sum
 class MeshSystem:
     """Galerkin's equations (q − L) u = f + (what g brings), solved on construction.
 
-    See `pide.solver.general.refine.System` for the methods. The mesh of an interval or a rectangle
+    See `System` for the methods. The mesh of an interval or a rectangle
     comes from a ``grid``, and is refined by whole rows and columns.
     """
 
     name, floor = "mesh", tuning.FLOOR
 
     def __init__(
-        self, problem: Problem, mesh: Mesh, element: Element, tolerance: float, grid: Grid | None
+        self,
+        problem: Problem,
+        mesh: Mesh,
+        element: Element,
+        tolerance: float,
+        grid: ScaledGrid | None,
     ) -> None:
         self.problem, self.tolerance, self.grid = problem, tolerance, grid
         self.most_unknowns = tuning.MAX_UNKNOWNS * mesh.comm.size
@@ -149,7 +154,7 @@ class MeshSystem:
             outer = [np.append(nodes, exterior_breaks(problem, k)) for k, nodes in enumerate(outer)]
         return outer, unresolved
 
-    def _excess_by_line(self, grid: Grid, shares: Array) -> list[Array]:
+    def _excess_by_line(self, grid: ScaledGrid, shares: Array) -> list[Array]:
         """For each axis, the error of each row of cells, as a share of the tolerance."""
         mesh, excess = self.space.mesh, []
         for centres, line in zip(mesh.part.corners.mean(axis=1).T, grid.meshes, strict=True):

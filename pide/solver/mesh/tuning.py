@@ -22,7 +22,7 @@ MAX_PECLET = 3.0  # of a cell, for each degree; past this, elements are disconti
 WEAK_DIFFUSION = 1e-4  # so they are if diffusion carries this small a share of what jumps do
 SHORT_JUMP = 1e-2  # of the narrowest cell: with infinite variation, shorter jumps act as diffusion
 THINNEST_CELL = 1e-11  # of the domain's width, and at least...
-THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a coordinate
+THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a process
 
 # Accuracy: reading the data.
 
@@ -42,7 +42,7 @@ PATCH_MAX_CELLS = 30_000
 
 # Accuracy: the exits of one or two coordinates.
 
-ALONE_SHARE = 0.05  # of the tolerance, for each coordinate of a pair by itself
+ALONE_SHARE = 0.05  # of the tolerance, for each process of a pair by itself
 ALONE_TILT = 0.9  # of a chance's growth is divided out: just under all, so that killing is positive
 JOINT_TILT = 0.5  # the most for two coordinates, by the Cauchy-Schwarz inequality
 WATCHED = (0.1, 0.3, 0.5, 0.7, 0.9)  # fractions of an interval, where a chance must be right too

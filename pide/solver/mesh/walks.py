@@ -14,28 +14,29 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.solver.mesh import tuning
-from pide.solver.problem import ExitProblem
+from pide.solver.problem.clock import CONTINUOUS
+from pide.solver.problem.operator import Operator
 
 
-def without_step(operator: ExitProblem) -> ExitProblem:
-    """The same operator of one variant, with the term step · L₁L₂ written as one more shock."""
-    if not operator.step or len(operator.coordinates) == 1:
-        return replace(operator, step=0.0)
-    coordinates = []
-    for coordinate in operator.coordinates:
-        assert coordinate.jumps is not None
-        jumps = coordinate.jumps.mixed(lambda masses: np.append(masses, masses[..., :1], axis=-1))
-        coordinates.append(replace(coordinate, jumps=jumps))
-    shock_rates = np.append(operator.shock_rates, operator.step)
-    return replace(operator, coordinates=tuple(coordinates), shock_rates=shock_rates, step=0.0)
+def without_step(operator: Operator) -> Operator:
+    """The same operator of one variant, with the term interval · L₁L₂ written as one more shock."""
+    if operator.clock is CONTINUOUS or len(operator.axes) == 1:
+        return replace(operator, clock=CONTINUOUS)
+    axes = []
+    for process in operator.axes:
+        assert process.jumps is not None
+        jumps = process.jumps.mixed(lambda masses: np.append(masses, masses[..., :1], axis=-1))
+        axes.append(replace(process, jumps=jumps))
+    rates = np.append(operator.coupling.shock_rates, operator.clock.interval)
+    return replace(operator.with_shocks(axes, rates), clock=CONTINUOUS)
 
 
-def landings(operator: ExitProblem) -> Array:
+def landings(operator: Operator, bounds: Array) -> Array:
     """[point, axis]: typical places within the bounds at which the first step lands."""
     places = []
-    for coordinate, (lower, upper) in zip(operator.coordinates, operator.bounds, strict=True):
-        assert coordinate.jumps is not None
-        sizes, masses = coordinate.jumps.rule(np.array([lower, upper]))
+    for process, (lower, upper) in zip(operator.axes, bounds, strict=True):
+        assert process.jumps is not None
+        sizes, masses = process.jumps.rule(np.array([lower, upper]))
         inside = (lower < sizes) & (sizes < upper) & (masses[:, 0] > 0)
         if not inside.any():
             places.append([(lower + upper) / 2])
@@ -46,18 +47,18 @@ def landings(operator: ExitProblem) -> Array:
     return np.array(list(product(*places)))
 
 
-def after_first_step(operator: ExitProblem, u: Callable[..., Array], lines: list[Array]) -> float:
+def after_first_step(operator: Operator, u: Callable[..., Array], lines: list[Array]) -> float:
     """E u(Y), for the step Y from 0. It has the law step² K₁ ⊗ K₂ + step Σ rates[s] S₁[s] ⊗ S₂[s].
 
     ``u`` gives values on a product of points, and is smooth between each axis's ``lines``.
     """
-    sizes, masses = [], []
-    for coordinate, line in zip(operator.coordinates, lines, strict=True):
-        assert coordinate.jumps is not None
-        own_sizes, own_masses = coordinate.jumps.rule(line)
+    step, sizes, masses = operator.clock.interval, [], []
+    for process, line in zip(operator.axes, lines, strict=True):
+        assert process.jumps is not None
+        own_sizes, own_masses = process.jumps.rule(line)
         sizes.append(own_sizes)
         masses.append(own_masses)
     if len(sizes) == 1:
-        return float(operator.step * u(*sizes) @ masses[0][:, 0])
-    by_term = np.vecdot(masses[0], u(*sizes) @ masses[1], axis=0)
-    return float(operator.step * np.append(operator.step, operator.shock_rates) @ by_term)
+        return float(step * u(*sizes) @ masses[0][:, 0])
+    by_term = (masses[0] * (u(*sizes) @ masses[1])).sum(axis=0)
+    return float(step * np.append(step, operator.couplings) @ by_term)

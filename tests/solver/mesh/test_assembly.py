@@ -9,8 +9,8 @@ from dolfinx import fem
 from mpi4py import MPI
 
 import pide
-from pide.solver.element import compiler_cache
-from pide.solver.space import Space
+from pide.solver.tensor.element import compiler_cache
+from pide.solver.tensor.space import Space
 
 NODES, DEGREE = np.array([-1.0, -0.99, -0.7, 0.0, 1.3, 2.0]), 4
 

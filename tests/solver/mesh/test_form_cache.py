@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from dolfinx import jit
 
-from pide.solver import element
+from pide.solver.tensor import element
 
 
 def refuse(number):

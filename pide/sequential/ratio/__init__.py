@@ -1,0 +1,1 @@
+"""From a model to the operator of its sensors' log-likelihood ratios."""

@@ -1,0 +1,23 @@
+# The solver's face. Type checkers read this file, and so does __init__.py.
+from .exits import Exits as Exits
+from .exits import SolvedExits as SolvedExits
+from .exits import Tolerances as Tolerances
+from .markov.chain import Chain as Chain
+from .problem.clock import Steps as Steps
+from .problem.domain import Box as Box
+from .problem.measure import JumpMeasures as JumpMeasures
+from .problem.operator import Coupling as Coupling
+from .problem.operator import Operator as Operator
+from .problem.problem import Problem as Problem
+from .problem.process import TIE as TIE
+from .problem.process import Process as Process
+from .refinement.choice import Solver as Solver
+from .refinement.choice import checked_solver as checked_solver
+from .refinement.choice import checked_tolerance as checked_tolerance
+from .refinement.level import TINY as TINY
+from .sketch import Sketch as Sketch
+from .solution import Solution as Solution
+from .surface import Surface as Surface
+from .tensor.compression import compressed as compressed
+from .time.last_exit import last_exit_times as last_exit_times
+from .time.law import ExitTime as ExitTime

@@ -1,1 +1,0 @@
-"""The tensor solver for any data on an interval or a rectangle."""

@@ -1,0 +1,80 @@
+"""The survival curve of one discretisation, at all times at once.
+
+It is found from the resolvent B = s (s − L)⁻¹ for one rate s, as a matrix: on an interval the
+whole of it, and otherwise its projection onto a Krylov space.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from pide.numerics import Array
+from pide.solver.problem.clock import CONTINUOUS, Clock
+
+type Curve = Callable[[Array], Array]
+
+RATE = 10.0  # s, times the mean exit time
+_LAST_BIT = 62
+
+
+class Discrete(Protocol):
+    """q − L on arrays of coefficients, as the tensor and the mesh method both give it."""
+
+    def __call__(self, x: Array) -> Array: ...
+    def invert(self, load: Array, tolerance: float) -> Array: ...
+    def weigh(self, x: Array) -> Array: ...
+    def at(self, x: Array, points: Array) -> Array: ...
+    def ones(self) -> Array: ...
+    def total(self, values: Array) -> Array: ...
+
+
+class Decay:
+    """t ↦ readout · e^{tL} first, by squaring the matrix of one tick of the ``clock``."""
+
+    def __init__(
+        self, resolvent: Array, rate: float, first: Array, readout: Array, clock: Clock
+    ) -> None:
+        self.first, self.readout, self.tick = first, readout, clock.tick(rate)
+        # e^{2ᵏ·tick·L} − 1, which can be squared without losing the slow decay to rounding.
+        self._changes = [clock.change_in_a_tick(resolvent, rate)]
+
+    def __call__(self, t: Array) -> Array:
+        ticks = np.minimum(t / self.tick + 1e-9, 2.0**_LAST_BIT).astype(np.int64)
+        states = np.tile(self.first, (len(ticks), 1))
+        places = np.arange(int(ticks.max(initial=0)).bit_length())
+        bits = ticks >> places[:, None] & 1 > 0
+        with np.errstate(all="ignore"):
+            for bit in places:
+                if bit == len(self._changes):
+                    last = self._changes[-1]
+                    self._changes.append(2 * last + last @ last)
+                states[bits[bit]] += states[bits[bit]] @ self._changes[bit].T
+            return np.nan_to_num(states @ self.readout, nan=-1.0).clip(-1, 2)
+
+
+def reduced(
+    operator: Discrete, rate: float, start: Array, size: int, clock: Clock = CONTINUOUS
+) -> Decay:
+    """Arnoldi's method, in the inner product of L²."""
+    vector = operator.ones()
+    basis, hessenberg = np.zeros((size, vector.size)), np.zeros((size + 1, size + 1))
+    readout, shape = np.zeros(size), vector.shape
+    for k in range(size + 1):
+        for _ in range(2):
+            parts = operator.total(basis[:k] @ operator.weigh(vector).ravel())
+            vector = vector - (parts @ basis[:k]).reshape(shape)
+            hessenberg[:k, k] += parts
+        weighed = operator.weigh(vector)
+        hessenberg[k, k] = norm = np.sqrt(abs(operator.total((vector * weighed).sum())))
+        if k == size or (k and norm < 1e-9):
+            break
+        basis[k], load = vector.ravel() / norm, rate * weighed / norm
+        readout[k] = operator.at(vector / norm, start)[0]
+        vector = operator.invert(load, 1e-5)
+        vector += operator.invert(load - operator(vector), 1e-5)
+    return Decay(hessenberg[:k, 1 : k + 1], rate, hessenberg[:k, 0], readout[:k], clock)
+
+
+def krylov_size(level: int) -> int:
+    return round(30 * 1.35**level)

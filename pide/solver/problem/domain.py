@@ -1,0 +1,85 @@
+"""Intervals and rectangles. A `pide.solver.mesh.domain.Mesh` is the third kind of domain."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from pide.errors import InputError, require_finite
+from pide.numerics import Array
+
+_FRACTIONS = np.linspace(0.1, 0.9, 9)
+
+
+class Domain(ABC):
+    bounds: Array  # of the smallest box around it, as [axis, lower or upper]
+
+    @abstractmethod
+    def contains(self, points: Array) -> Array:
+        """Which points[axis, point] lie inside or on the boundary."""
+
+    def extremes(self) -> Array:
+        """Points at which to look for the weakest diffusion and the strongest drift."""
+        return self.probes()
+
+    def probes(self) -> Array:
+        """Points[axis, point] spread over the inside, clear of the boundary if there is room."""
+        lower, widths = self.bounds[:, :1], np.diff(self.bounds)
+        steps = np.array(list(product((-1, 0, 1), repeat=len(widths)))).T
+        for fractions, margin in ((_FRACTIONS, 0.03), (np.linspace(0.005, 0.995, 100), 1e-4)):
+            points = lower + widths * np.array(list(product(fractions, repeat=len(widths)))).T
+            around = points[:, :, None] + margin * (widths * steps)[:, None]
+            clear = self.contains(around.reshape(len(widths), -1)).reshape(points.shape[1], -1)
+            if (found := points[:, clear.all(axis=1)]).shape[1] > 5:
+                return found[:, :: 1 + found.shape[1] // 100]
+        raise InputError("the domain fills too little of the box around it")
+
+
+class Box(Domain):
+    def __init__(self, *sides: Sequence[float]) -> None:
+        for name, side in zip("xy", sides, strict=False):
+            if np.shape(side) != (2,):
+                raise InputError(f"{name} must be a pair (lower, upper), not {side!r}")
+            require_finite(
+                **{f"the lower end of {name}": side[0], f"the upper end of {name}": side[1]}
+            )
+            if not side[0] < side[1]:
+                raise InputError(
+                    f"{name} runs from {side[0]:g} to {side[1]:g}; the lower end comes first"
+                )
+        self.bounds = np.array(sides, float)
+
+    @staticmethod
+    def unchecked(bounds: Array) -> "Box":
+        """For pide's own bounds[axis, lower or upper]. A walk's two may be equal."""
+        box = Box()
+        box.bounds = bounds
+        return box
+
+    def extremes(self) -> Array:
+        lower, widths = self.bounds[:, :1], np.diff(self.bounds)
+        return np.hstack([self.probes(), lower + widths * [1e-6, 1 - 1e-6]])
+
+    def contains(self, points: Array) -> Array:
+        return ((self.bounds[:, :1] <= points) & (points <= self.bounds[:, 1:])).all(axis=0)
+
+
+class Interval(Box):
+    """The domain from ``lower`` to ``upper`` on a line."""
+
+    def __init__(self, lower: float, upper: float) -> None:
+        super().__init__((lower, upper))
+
+    def __repr__(self) -> str:
+        return "Interval({:g}, {:g})".format(*self.bounds[0])
+
+
+class Rectangle(Box):
+    """The product of the intervals ``x`` and ``y``, each a pair (lower, upper)."""
+
+    def __init__(self, x: tuple[float, float], y: tuple[float, float]) -> None:
+        super().__init__(x, y)
+
+    def __repr__(self) -> str:
+        return "Rectangle(({:g}, {:g}), ({:g}, {:g}))".format(*self.bounds.ravel())

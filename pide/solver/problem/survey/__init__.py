@@ -1,0 +1,1 @@
+"""What a user's exterior function holds, as far as jumps reach: its features and its tails."""

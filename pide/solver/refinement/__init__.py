@@ -1,0 +1,1 @@
+"""What every method offers, and the one loop that refines any of them."""

@@ -1,0 +1,119 @@
+"""Solve a user's problems, each with the method that suits it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from pide.errors import InputError
+from pide.numerics.threads import one_thread
+from pide.solver.methods import method_for, settled, solved
+from pide.solver.problem.domain import Domain, Interval
+from pide.solver.problem.exterior import Beyond
+from pide.solver.problem.generator import Generator
+from pide.solver.problem.problem import Problem
+from pide.solver.refinement.choice import Solver, checked_degree, checked_solver, checked_tolerance
+from pide.solver.refinement.level import Batch, Level
+from pide.solver.solution import Solution
+from pide.solver.standard import Place, exit_batches
+
+
+@overload
+def solve(
+    problem: Problem,
+    tolerance: float | None = None,
+    *,
+    solver: Solver | None = None,
+    degree: int | None = None,
+    adapt: bool = True,
+) -> Solution: ...
+@overload
+def solve(
+    problem: Sequence[Problem],
+    tolerance: float | None = None,
+    *,
+    solver: Solver | None = None,
+    degree: int | None = None,
+    adapt: bool = True,
+) -> list[Solution]: ...
+def solve(
+    problem: Problem | Sequence[Problem],
+    tolerance: float | None = None,
+    *,
+    solver: Solver | None = None,
+    degree: int | None = None,
+    adapt: bool = True,
+) -> Solution | list[Solution]:
+    """Solve to a relative ``tolerance``: by default 1e-6 (tensor solver) or 1e-4 (mesh solver).
+
+    It holds at each start or, if there is none, against the largest value on a lattice of inner
+    points. The tensor solver is taken if it can do the problem. Without ``adapt`` the first mesh
+    is kept, and its error is only reported. ``degree`` is that of the elements.
+
+    A list of problems gives a list of solutions. The mean exit times and exit chances of
+    diffusions that differ only in their drifts are then solved as one batch.
+    """
+    problems: list[Any] = list(problem) if isinstance(problem, list | tuple) else [problem]
+    for given in problems:
+        if not isinstance(given, Problem):
+            raise InputError(f"solve takes a pide.Problem, not a {type(given).__name__}")
+    found: dict[int, Solution] = {}
+    with one_thread():
+        if solver in (None, "tensor") and degree is None and adapt:
+            for batch, places in exit_batches(problems, checked_tolerance(tolerance, "tensor")):
+                level = solved(batch, "tensor")
+                found |= {n: Solution(problems[n], level, place) for n, place in places.items()}
+        for n, given in enumerate(problems):
+            if n not in found:
+                level = solved_alone(given, tolerance, solver, degree, adapt)
+                found[n] = Solution(given, level, Place((0,) * level.errors.ndim))
+    solutions = [found[n] for n in range(len(problems))]
+    return solutions[0] if isinstance(problem, Problem) else solutions
+
+
+def exit_probability(
+    generator: Generator,
+    domain: Domain,
+    into: Callable[..., Any] | Literal["lower", "upper"],
+    start: Any = None,
+    **options: Any,
+) -> Solution:
+    """The chance of leaving the domain to a point where ``into(x)`` or ``into(x, y)`` is true.
+
+    On an interval ``into`` may be "lower" or "upper", for all beyond that end. A diffusion's
+    chance then keeps its relative accuracy down to 1e-18. The result's ``value`` is that from
+    ``start``. The ``options`` are those of `solve`.
+    """
+    if into in ("lower", "upper") and isinstance(domain, Interval):
+        into = Beyond(domain.bounds[0], np.array([into == "upper"]))
+    if not callable(into):
+        raise InputError(f"into must be a function, such as lambda x: x >= 1, not {into!r}")
+    return solve(Problem(generator, domain, exterior=into, start=start), **options)
+
+
+def mean_exit_time(
+    generator: Generator, domain: Domain, start: Any = None, **options: Any
+) -> Solution:
+    """The mean time until the process leaves the domain.
+
+    The result's ``value`` is that from ``start``. The ``options`` are those of `solve`.
+    """
+    return solve(Problem(generator, domain, source=1.0, start=start), **options)
+
+
+def solved_alone(
+    problem: Problem,
+    tolerance: float | None,
+    solver: Solver | None,
+    degree: int | None = None,
+    adapt: bool = True,
+) -> Level:
+    """One problem with any data. The default tolerance is that of the method which takes it."""
+    if solver is not None:
+        checked_solver(solver)
+    batch = Batch((problem,), np.empty(0), adapt=adapt, solver=solver)
+    method = method_for(batch, solver)
+    degree = checked_degree(degree, method.solver)
+    tolerances = np.array([checked_tolerance(tolerance, method.solver)])
+    return settled(method, method.first(replace(batch, tolerances=tolerances, degree=degree)))

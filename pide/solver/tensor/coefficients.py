@@ -1,0 +1,31 @@
+"""Drift, diffusion and killing that vary along an interval."""
+
+from collections.abc import Callable
+
+from pide.numerics import Array
+from pide.solver.tensor.axis import Axis
+from pide.solver.tensor.closed import closed_nodes, stiffness_between
+
+type Local = Callable[[Array], tuple[Array, Array]]  # as `Operator.local`
+
+
+def varying_generator(axis: Axis, local: Local) -> Array:
+    """The matrix of ½ σ²(x) u″ + b(x) u′ + the jumps. Each sign of b is upwinded by itself."""
+    space, stiffness = axis.space, axis.stiffness
+    if not space.continuous:
+        closed = closed_nodes(space.mesh, local)
+        if closed.any():
+            stiffness = axis.padded(stiffness_between(space, closed, axis.upward))
+    [drifts], [[variances]] = local(space.points[None])
+    matrix = -multiplied(axis, variances / 2, stiffness)
+    matrix += multiplied(axis, drifts.clip(0), axis.padded(space.derivative(upward=True)))
+    matrix += multiplied(axis, drifts.clip(None, 0), axis.padded(space.derivative(upward=False)))
+    if axis.jumps is not None:
+        matrix += axis.jumps[0, 0, 0]
+    return matrix
+
+
+def multiplied(axis: Axis, factor: Array, matrix: Array) -> Array:
+    """The operator ``matrix``, followed by a ``factor`` that is given at the space's points."""
+    values = axis.space.values(axis.space.points)[:, :-2]
+    return axis.space.integrals(values.T * factor).T @ axis.unweighed(matrix)
