@@ -88,16 +88,17 @@ class AloneLevel(TensorLevel):
         return AloneLevel(self.batch, finer) if finer else None
 
     def at(self, index: Index, points: Array) -> Array:
-        [axis] = self.axes
-        return read(axis.solutions[index], [partial(axis.basis, index[0], index[1])], points)
+        return self._read(self.axes[0].solutions[index], index, points)
 
     def error_at(self, index: Index, points: Array) -> Array:
         [axis] = self.axes
         change = axis.solutions[index][:-2].copy()
         change[: axis.coarse.shape[-1]] -= axis.coarse[index]
-        return tuning.FIELD_SAFETY * abs(
-            read(change, [partial(axis.basis, index[0], index[1])], points)
-        )
+        return tuning.FIELD_SAFETY * abs(self._read(change, index, points))
+
+    def _read(self, unknowns: Array, index: Index, points: Array) -> Array:
+        kind, variant = index
+        return read(unknowns, [partial(self.axes[0].basis, kind, variant)], points)
 
     def _seems_to_meet(self, tolerances: Array) -> bool:
         """By the change of degree, without the costlier search for what no degree shows."""

@@ -74,7 +74,10 @@ def _planned(whole: Batch) -> plan.Grids:
 
 def _fitting(grid: Grid, operator: Operator) -> Grid:
     if not grid.fits(operator):
-        raise SolveError("the first mesh is already too large; try a larger tolerance")
+        raise SolveError(
+            "the tensor solver cannot reach a tolerance this small on this problem "
+            "(the first mesh is already too large); try a larger tolerance"
+        )
     return grid
 
 
