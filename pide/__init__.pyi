@@ -17,6 +17,7 @@ from .levy import (
 )
 from .levy.bns import BNS as BNS
 from .plots.report import report as report
+from .sequential.alarms.run import ChartRun as ChartRun
 from .sequential.design import Design as Design
 from .sequential.evaluate import Evaluation as Evaluation
 from .sequential.fitting.fit import Fit as Fit

@@ -158,14 +158,14 @@ def run(
     restart: Annotated[
         bool, typer.Option("--restart", help="Start a new test after each decision.")
     ] = False,
-    sensor: Annotated[str | None, option("NAME", "Run this sensor alone (or 1 or 2).")] = None,
+    sensor: Annotated[str | None, option("NAME", "Run this sensor alone (or its number).")] = None,
     state: Annotated[
         Path | None, option("FILE", "On standard input: resume from this file, and save to it.")
     ] = None,
     new_rows: Annotated[
         bool, typer.Option("--new-rows", help="With --state: rows without times are all new.")
     ] = False,
-    out: Annotated[Path | None, option("FILE", "Write the finished tests here (CSV).")] = None,
+    out: Annotated[Path | None, option("FILE", "Write the tests or alarms here (CSV).")] = None,
     start: o.Start = None,
     end: o.End = None,
     column: o.Column = None,
@@ -183,7 +183,7 @@ def run(
     plot: Plot = None,
     page: Page = None,
 ) -> None:
-    """Run the test on data, designing the rectangle first if the model has no bounds."""
+    """Run the rule on data, designing it first if the model has no bounds or thresholds."""
     chosen = o.data_options(context)
     with short_errors():
         require_writable([out, state, plot, page], [model, *data])
@@ -208,7 +208,8 @@ def run(
         if out and speaks():
             from pide.files.table_writer import write_table
 
-            write_table(result.decisions.to_frame(), out)
+            records = result.alarms if result.model.is_chart else result.decisions
+            write_table(records.to_frame(), out)
         return result
 
     report(compute, as_json, plot, page)

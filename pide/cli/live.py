@@ -1,4 +1,4 @@
-"""`pide run` on standard input: each decision is printed when it is made, and once."""
+"""`pide run` on standard input: each decision or alarm is printed when it is made, and once."""
 
 import json
 import os
@@ -19,7 +19,6 @@ from pide.files.resume import Resume
 from pide.files.stream import Feed, NoTable
 from pide.files.table import Spelling
 from pide.sequential.model import Model
-from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Gaps, Rows
 from pide.terminal import visible
 
@@ -44,6 +43,7 @@ def watch(
     **spelling: Any,
 ) -> None:
     """Until the test is over, the input ends, or the process is asked to stop."""
+    restart |= model.is_chart
     with MonitorFile(state) if state else nullcontext() as file:
         monitor = _monitor(model, restart, sensor, state, gaps)
         feed = Feed(monitor, Rows(start, end, skip, gaps), column, Spelling(**spelling))
@@ -51,9 +51,10 @@ def watch(
             feed.wanted = wanted_by(model, column, sensor)
         if state:
             feed.growing = True
-            feed.intake.resume = Resume(monitor.state, monitor.trail, new_rows)
-        monitor.runner.prepare(solve=restart)  # a model that cannot be solved should fail now
-        printer, repeat = _JsonList() if as_json else _Printer(), monitor.finished
+            feed.intake.resume = Resume(monitor.state, monitor.trail, new_rows, model.is_chart)
+        monitor.tracker.prepare()  # a model that cannot be solved should fail now
+        key, repeat = "alarms" if model.is_chart else "decisions", monitor.finished
+        printer = _JsonList(key) if as_json else _Printer(key)
         try:
             _follow(feed, monitor, printer, file)
         except (InputError, SolveError) as error:
@@ -106,7 +107,7 @@ def _follow(feed: Feed, monitor: Monitor, printer: "_Printer", file: MonitorFile
                 save([])
 
 
-def _batches(feed: Feed, signals: list[int]) -> Iterator[Decisions]:
+def _batches(feed: Feed, signals: list[int]) -> Iterator[Any]:
     """Each batch's decisions. Input that was cut off may end before it shows a table."""
     with about("standard input"):
         try:
@@ -164,13 +165,22 @@ def _write(lines: str) -> None:
     sys.stdout.buffer.flush()
 
 
+def _line(record: dict[str, Any]) -> str:
+    if "onset" in record:
+        line = "{at}   alarm on {sensor} ({change}) with onset {onset}, in episode {episode}"
+    else:
+        line = "{at}   decision {decision} ({label}) after {steps} steps from {start}"
+    others = f", and on {', '.join(record['others'])}" if record.get("others") else ""
+    return line.format_map(record) + others + "   (repeat)" * ("repeat" in record)
+
+
 class _Printer:
-    started = False
+    def __init__(self, key: str) -> None:
+        self.key, self.started = key, False
 
     def add(self, tests: Records) -> None:
-        line = "{at}   decision {decision} ({label}) after {steps} steps from {start}"
-        lines = [line.format_map(test) + "   (repeat)" * ("repeat" in test) for test in tests]
-        _write(visible("\n".join(lines), layout=True))
+        lines = map(_line, tests)
+        _write("\n".join(map(visible, lines)))
         self.started = True
 
     def close(self, rest: dict[str, Any]) -> None:
@@ -182,13 +192,14 @@ class _Printer:
 
 
 class _JsonList(_Printer):
-    """One JSON object, whose list of decisions is written as it grows, one to a line."""
+    """One JSON object, whose list of decisions or alarms is written as it grows, one to a line."""
 
     def add(self, tests: Records) -> None:
-        # Decisions are flat, so braces with a comma between them can only be two of them meeting.
-        lines = json.dumps(tests)[1:-1].replace("}, {", "}\n,{")
-        _write(("," if self.started else '{"decisions": [\n ') + lines)
+        # Quotes within a name are escaped, so this can only be where two records meet.
+        first = next(iter(tests[0]))
+        lines = json.dumps(tests)[1:-1].replace(f'}}, {{"{first}": ', f'}}\n,{{"{first}": ')
+        _write(("," if self.started else f'{{"{self.key}": [\n ') + lines)
         self.started = True
 
     def close(self, rest: dict[str, Any]) -> None:
-        print(("" if self.started else '{"decisions": [') + "]," + to_json(rest)[1:])
+        print(("" if self.started else f'{{"{self.key}": [') + "]," + to_json(rest)[1:])

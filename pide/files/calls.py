@@ -10,11 +10,11 @@ from pide.files.table.binding import Wanted
 from pide.files.table.sources import is_long_file, read_all, series_names
 from pide.files.table.spelling import Names, Order, Spelling, as_texts
 from pide.levy import JumpLaw
+from pide.sequential.alarms.run import run_charts
 from pide.sequential.model import Model
 from pide.sequential.monitoring.ready import require_runnable, rule_to_run, sensor_index
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Gaps, Rows
-from pide.sequential.run import Run
 from pide.sequential.run import run as run_series
 from pide.sequential.sensor import Observation
 
@@ -43,7 +43,7 @@ def run(
     missing: str | float | Sequence[str | float] = (),
     encoding: str | None = None,
     order: Order = "time",
-) -> Run:
+) -> Any:
     """Run the test on files, pandas objects or arrays: one for each sensor, or one for both.
 
     It uses the increments that end from ``start`` to ``end``, after dropping the rows at the
@@ -51,12 +51,18 @@ def run(
     sensor. The keywords from ``date_format`` on settle what a table leaves in doubt. With
     ``restart`` a new test follows each decision. One ``sensor`` may run alone, on its own data.
     A model with no ``bounds`` is designed first. A long gap in time is an error, unless ``gaps``
-    is "join". With ``restart`` the result is a `History`.
+    is "join". The result is a `Run`, or with ``restart`` a `History`.
+
+    Under a chart it is a `ChartRun`. Charts always start again after an alarm, each sensor keeps
+    its own clock, and an increment across a long gap is left out unless ``gaps`` is "join".
     """
     require_runnable(model)
     rows = Rows(start, end, skip, gaps)
     spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
     read = partial(read_all, data, wanted_by(model, column, sensor), spelling)
+    if model.is_chart:
+        series = read()
+        return run_charts(rule_to_run(model, sensor), series, rows)
     if not any(map(is_long_file, data)):  # a fault in the data is then told before any design
         series = read()
         return run_series(Runner(rule_to_run(model, sensor)), series, rows, restart)
@@ -94,6 +100,8 @@ def bootstrap(
     from pide.sequential.simulation.bootstrap import bootstrap
 
     require_runnable(model)
+    if model.is_chart:
+        raise InputError("the bootstrap is of a test; run counts a chart's alarms on calm data")
     rows = Rows(start, end, skip, gaps)
     spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
     series = read_all(data, wanted_by(model, column), spelling)

@@ -10,8 +10,7 @@ from pide.errors import InputError
 from pide.files.monitor import Monitor
 from pide.files.resume import Resume
 from pide.sequential import times as timing
-from pide.sequential.monitoring.decisions import Decisions
-from pide.sequential.observations import Rows
+from pide.sequential.observations import Rows, last_levels, lead_in
 
 
 class Intake:
@@ -28,13 +27,13 @@ class Intake:
         self.first: Any = None
         self.last: Any = None
         self._count, self.past_end = monitor.state.rows, False
-        self._earlier: pd.DataFrame | None = None  # the last row before the period starts
+        self._earlier: pd.DataFrame | None = None  # what the first increments start from
 
     @property
     def done(self) -> bool:
         return self.past_end or self.monitor.finished
 
-    def take(self, frame: pd.DataFrame) -> Decisions:
+    def take(self, frame: pd.DataFrame) -> Any:
         """A batch, with a `RangeIndex` if it has no times. After an error nothing has moved."""
         monitor, resume, count = self.monitor, copy(self.resume), self._count + len(frame)
         if resume and len(frame):
@@ -64,24 +63,37 @@ class Intake:
             self._refusal = error
             raise
 
-    def _update(self, frame: pd.DataFrame) -> Decisions:
+    def _update(self, frame: pd.DataFrame) -> Any:
         rows, monitor = self.rows, self.monitor
         for time in rows.skip:
             frame = frame.copy()
             frame[timing.between(frame.index, time, time, "skip")] = np.nan
         started = timing.between(frame.index, rows.start, None, "from")
         started = np.logical_or.accumulate(started) | (monitor.state.last_time is not None)
-        early, frame = frame[~started].dropna(), frame[started]
-        earlier = early.tail(1) if len(early) else self._earlier
+        earlier, frame = self._lead_in(frame[~started]), frame[started]
         if len(frame) and earlier is not None:
-            frame = pd.concat([earlier, frame]) if monitor.runner.lead_in else frame
-            earlier = None
+            frame, earlier = pd.concat([earlier, frame]), None
         values, dropped = frame.to_numpy(), monitor.state.dropped
         decisions = monitor.update(values, frame.index)
         self._earlier = earlier
         self.dropped += monitor.state.dropped - dropped
-        self._count_used(frame.index[~np.isnan(values).any(axis=1)])
+        blank = np.isnan(values)
+        unused = blank.all(axis=1) if monitor.model.is_chart else blank.any(axis=1)
+        self._count_used(frame.index[~unused])
         return decisions
+
+    def _lead_in(self, early: pd.DataFrame) -> pd.DataFrame | None:
+        """The last levels before the period, once these ``early`` rows have come too."""
+        kinds = self.monitor.tracker.kinds
+        if not len(early) or not lead_in(kinds):
+            return self._earlier
+        early = pd.concat([self._earlier, early])
+        if self.monitor.model.is_chart:
+            rows, levels = last_levels(kinds, early.to_numpy().T)
+            early = pd.DataFrame(levels.T, early.index[rows])
+        else:
+            early = early.dropna().tail(1)
+        return early if len(early) else None
 
     def _count_used(self, times: pd.Index) -> None:
         last_time = self.monitor.state.last_time

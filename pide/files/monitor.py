@@ -1,35 +1,32 @@
-"""A test that takes its observations as they come, and can be saved and resumed."""
+"""A test or charts that take their observations as they come, and can be saved and resumed."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-
-import pandas as pd
 
 from pide.errors import InputError, about
 from pide.files.model_file import from_document
 from pide.files.model_writer import to_document
 from pide.files.monitor_file import MonitorFile, Saved, read_saved
 from pide.files.resume import Trail
-from pide.files.table.frames import by_sensor
+from pide.sequential.alarms.running import RunningCharts
+from pide.sequential.alarms.state import SavedCharts
 from pide.sequential.model import Model
-from pide.sequential.monitoring.decisions import Decisions, SensorRun
-from pide.sequential.monitoring.given import as_rows, plain_row, plain_time
 from pide.sequential.monitoring.ready import rule_to_run
-from pide.sequential.monitoring.runner import Runner
-from pide.sequential.monitoring.state import State
-from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
-from pide.sequential.monitoring.tracker import Tracker
+from pide.sequential.monitoring.running import RunningTest
+from pide.sequential.monitoring.status import Status
 from pide.sequential.observations import Gaps, require_gaps
 from pide.sequential.times import Label
 
 
 class Monitor:
-    """The ``model``'s test, or one ``sensor``'s part in it. With ``restart``, one after another.
+    """The ``model``'s rule, or one ``sensor``'s part in it. With ``restart``, test after test.
 
     Its memory is constant, and its results do not depend on how the data are cut into batches.
-    A model with no ``bounds`` is designed first. A long gap in time is an error, unless ``gaps``
-    is "join".
+    A model with no ``bounds`` or ``thresholds`` is designed first. A long gap in time is an error,
+    unless ``gaps`` is "join". Charts always start again after an alarm, and leave out an increment
+    across a gap.
     """
 
     def __init__(
@@ -41,17 +38,22 @@ class Monitor:
         gaps: Gaps = "refuse",
     ) -> None:
         require_gaps(gaps)
-        self.runner = Runner(rule_to_run(model, sensor))
-        self.tracker = Tracker(self.runner, restart, gaps)
-        self.state = State.fresh(len(self.model.sensors))
+        rule = rule_to_run(model, sensor)
+        self.tracker: RunningTest | RunningCharts = (
+            RunningCharts(rule, gaps) if model.is_chart else RunningTest(rule, restart, gaps)
+        )
         # What `pide run - --state` keeps of its input, and of its output.
         self.trail: Trail | None = None
         self.unreported: list[dict[str, Any]] = []
 
     @property
     def model(self) -> Model:
-        """What is being run, with its bounds."""
-        return self.runner.model
+        """What is being run, with its bounds or thresholds."""
+        return self.tracker.model
+
+    @property
+    def state(self) -> Any:
+        return self.tracker.state
 
     @property
     def decision(self) -> str | None:
@@ -64,52 +66,47 @@ class Monitor:
         return self._status.at
 
     @property
-    def sensors(self) -> list[SensorRun]:
-        """Where each sensor stands in the latest test."""
-        return self._status.sensors
+    def sensors(self) -> list[Any]:
+        """Where each sensor stands: a `SensorRun` in the latest test, or a `SensorChart`."""
+        return (self.status() if self.model.is_chart else self._status).sensors
 
     @property
     def finished(self) -> bool:
         """Whether further data would go unused."""
-        return self.tracker.is_over(self.state)
+        return self.tracker.finished
 
-    def status(self) -> Status:
-        """All that `pide run` reports. With ``restart`` the first call solves the model."""
-        if not self.tracker.restart:
-            return self._status
-        spacing = self.runner.mean_time_between_false_alarms
-        return RestartStatus(**vars(self._status), mean_time_between_false_alarms=spacing)
+    def status(self) -> Any:
+        """All that `pide run` reports: a `Status`, or a `ChartStatus`.
+
+        With ``restart`` the first call solves the model.
+        """
+        return self.tracker.status()
 
     @property
     def _status(self) -> Status:
-        return Status(**status_fields(self.runner, self.state))
+        if isinstance(self.tracker, RunningCharts):
+            raise AttributeError("charts make no decision; update returns their alarms")
+        return self.tracker.latest
 
     def __repr__(self) -> str:
-        return repr(self._status)
+        return self.status().headline() if self.model.is_chart else repr(self._status)
 
     def reset(self) -> None:
-        """Begin a new test with the next increment."""
-        self.state, self.trail = replace(self.state, opening=[]), None
-        self.state.begin_test()
+        """Begin a new test with the next increment, or start the charts again."""
+        self.tracker.reset()
+        self.trail = None
 
-    def update(self, values: Any, at: Any = None) -> Decisions:
-        """Take one row with a value for each sensor, or many rows. Returns the tests that end.
+    def update(self, values: Any, at: Any = None) -> Any:
+        """Take one row with a value for each sensor, or many rows.
 
-        The values are what a data file would hold, and ``at`` their time or times. Pandas objects
-        bring their own. A row with a NaN is dropped. After an error the monitor is unchanged.
+        Returns the tests that end, as `Decisions`, or the `Alarms` that sound. The values are what
+        a data file would hold, and ``at`` their time or times. Pandas objects bring their own.
+        A test drops a row with a NaN, and a chart waits for its sensor's next value. After an
+        error the monitor is unchanged.
         """
-        state, decisions = self.state.copy(), None
-        row = plain_row(values, len(state.llr))
-        if row and (timed := plain_time(at, state)):
-            decisions = self.tracker.take_row(state, *timed, row)
-        if decisions is None:
-            if isinstance(values, pd.Series | pd.DataFrame):
-                values = by_sensor(values, self.model.names)
-            times, levels = as_rows(values, at, self.model.names, state.rows)
-            decisions = self.tracker.take_rows(state, times, levels)
-        # A trail describes the rows before these. A stream that keeps one renews it.
-        self.state, self.trail = state, None
-        return decisions
+        found = self.tracker.update(values, at)
+        self.trail = None  # it describes the rows before these; a stream that keeps one renews it
+        return found
 
     def save(self, path: str | Path) -> None:
         """Write all that `load` needs to go on exactly. An interrupted save leaves the old file."""
@@ -120,8 +117,15 @@ class Monitor:
     def saved(self) -> Saved:
         """What its file holds."""
         tracker = self.tracker
-        settings = _document(self.model), self.runner.bounds, tracker.restart, tracker.gaps
-        return Saved(*settings, self.state, self.trail, self.unreported)
+        settings = self._document, tracker.bounds, tracker.restart, tracker.gaps
+        return Saved(*settings, tracker.saved(), self.trail, self.unreported)
+
+    @cached_property
+    def _document(self) -> dict[str, Any] | None:
+        try:
+            return to_document(self.model)
+        except InputError:
+            return None
 
     @classmethod
     def load(
@@ -133,25 +137,26 @@ class Monitor:
         """
         with about(path):
             saved = read_saved(path)
+            if model and model.is_chart != isinstance(saved.state, SavedCharts):
+                raise InputError("it was saved with another model")
             if model is None:
                 if saved.model is None:
                     raise InputError("its model has a Density, so load needs that model as well")
                 model, sensor = from_document(saved.model), None
+            elif model.is_chart:
+                model = _with_thresholds(model, saved.bounds)
             elif model.bounds is None:  # a design need not be repeated
                 rows = saved.bounds * (1 if sensor is None else len(model.sensors))
                 model = replace(model, bounds=rows[: len(model.sensors)] if rows else None)
             resumed = cls(model, restart=saved.restart, sensor=sensor, gaps=saved.gaps)
-            if (_document(resumed.model), resumed.runner.bounds) != (saved.model, saved.bounds):
+            if (resumed._document, resumed.tracker.bounds) != (saved.model, saved.bounds):
                 raise InputError("it was saved with another model")
-            if not saved.state.suits(len(saved.bounds)):
-                raise InputError("the saved monitor is damaged")
-        resumed.state, resumed.trail = saved.state, saved.trail
-        resumed.unreported = saved.unreported
+            resumed.tracker.resume(saved.state)
+        resumed.trail, resumed.unreported = saved.trail, saved.unreported
         return resumed
 
 
-def _document(model: Model) -> dict[str, Any] | None:
-    try:
-        return to_document(model)
-    except InputError:
-        return None
+def _with_thresholds(model: Model, saved: list[list[float]]) -> Model:
+    """Saved thresholds that suit the model spare it a design."""
+    suits = list(map(len, saved)) == [len(sensor.changed) for sensor in model.sensors]
+    return replace(model, thresholds=saved) if suits and model.thresholds is None else model

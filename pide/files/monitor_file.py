@@ -13,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from pide.errors import InputError
 from pide.files.resume import Trail
 from pide.files.text import read_text
+from pide.sequential.alarms.records import Alarm
+from pide.sequential.alarms.state import SavedCharts
 from pide.sequential.clock import epoch_seconds
 from pide.sequential.monitoring.decisions import Decision
 from pide.sequential.monitoring.state import State
@@ -24,17 +26,18 @@ MAX_BYTES = 500_000_000  # a stream that was killed may leave a whole batch of d
 
 
 @dataclass
-class Saved:
+class Saved[S]:
     """The file's keys beside its format and version. A model with a `Density` is left out.
 
-    The ``unreported`` decisions were made, and may not have been printed.
+    The ``unreported`` decisions or alarms were made, and may not have been printed. The ``bounds``
+    of charts are each sensor's thresholds.
     """
 
     model: dict[str, Any] | None
     bounds: list[list[float]]
     restart: bool
     gaps: Gaps
-    state: State
+    state: S
     trail: Trail | None
     unreported: list[dict[str, Any]]
 
@@ -48,9 +51,13 @@ def read_saved(path: str | Path) -> Saved:
         raise InputError("not a saved monitor")
     if (version := document.get("version")) not in (1, VERSION):
         raise InputError(f"version is {version!r}, but this release reads versions 1 to {VERSION}")
+    is_chart = isinstance(document.get("state"), dict) and "figures" in document["state"]
+    kind, record = (Saved[SavedCharts], list[Alarm]) if is_chart else (Saved[State], list[Decision])
     try:
-        saved = TypeAdapter(Saved).validate_python(_from_1(document) if version == 1 else document)
-        TypeAdapter(list[Decision]).validate_python(saved.unreported)
+        saved: Any = TypeAdapter(kind).validate_python(
+            _from_1(document) if version == 1 else document
+        )
+        TypeAdapter(record).validate_python(saved.unreported)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"the saved monitor is damaged at {place}") from None

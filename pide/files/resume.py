@@ -1,7 +1,10 @@
 """Which rows of a stream a saved monitor has had before, and whether they are still the same."""
 
+import math
+import sys
 import zlib
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +12,10 @@ import pandas as pd
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential import times as timing
-from pide.sequential.monitoring.state import State
 
 # With no trail to go by, a first batch this long is the start of a file and not a few new rows.
 LONG_BATCH = 1000
+ABSENT = -sys.float_info.max  # unlike NaN it equals itself, and JSON can hold it
 RECENT = 16  # rows that a trail keeps, to notice an input that starts among them
 TELLING = 4  # different rows that do not come again in the same order by chance
 NEW_ROWS = "rows without times that are all new need --new-rows"
@@ -57,11 +60,17 @@ class Resume:
 
     An input that begins as an earlier one did must repeat it exactly. Any other is new from the
     state's last time on; or all new, if it has no times. A shallow copy is a snapshot.
+    With ``own_clocks``, a row counts if any sensor has a value in it.
     """
 
-    def __init__(self, state: State, trail: Trail | None, new_rows: bool = False) -> None:
+    def __init__(
+        self, state: Any, trail: Trail | None, new_rows: bool = False, own_clocks: bool = False
+    ) -> None:
+        self._own_clocks = own_clocks
         self.passed_over = 0
         self._last_time, self._last_values = state.last_time, state.last_values
+        if self._last_values:
+            self._last_values = [ABSENT if math.isnan(x) else x for x in self._last_values]
         if self._last_time is None:
             trail = None
         self._has_trail, self._new_rows = trail is not None, new_rows
@@ -81,6 +90,20 @@ class Resume:
 
     def new_part(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows that were not taken before, with their numbers if they have no times."""
+        if not self._own_clocks:
+            return self._new_part(frame)
+        frame = self._new_part(self._marked(frame))
+        return pd.DataFrame(np.where(frame.to_numpy() == ABSENT, np.nan, frame), frame.index)
+
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """With `ABSENT` for each value that a row which counts does not have."""
+        if not self._own_clocks:
+            return frame
+        blank = np.isnan(values := frame.to_numpy())
+        absent = blank & ~blank.all(axis=1, keepdims=True)
+        return pd.DataFrame(np.where(absent, ABSENT, values), frame.index)
+
+    def _new_part(self, frame: pd.DataFrame) -> pd.DataFrame:
         if not self._begun:
             self._timed = not isinstance(frame.index, pd.RangeIndex)
             frame = pd.concat([self._held, frame], ignore_index=not self._timed)
@@ -107,6 +130,7 @@ class Resume:
         """Add new rows that the monitor has taken."""
         if not len(frame):
             return
+        frame = self._marked(frame)
         trail, whole = self.trail, np.flatnonzero(_whole(frame))
         rows, entries = _rows(frame), trail.entries
         if len(rows) and not entries:

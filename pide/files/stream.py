@@ -4,6 +4,7 @@ import codecs
 import select
 from collections.abc import Iterator
 from io import BufferedIOBase
+from typing import Any
 
 from pide.errors import InputError
 from pide.files.intake import Intake
@@ -13,7 +14,6 @@ from pide.files.table.containers import as_stated
 from pide.files.table.growing import GrowingTable
 from pide.files.table.layout import SAMPLE_LINES, find_layout
 from pide.files.table.spelling import Names, Spelling, as_texts
-from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Rows
 from pide.sequential.readings import Origin, Read, account
 
@@ -45,18 +45,21 @@ class Feed:
         own, names = self.intake, self.intake.monitor.model.names
         return account(names, self._origins, own.first, own.last, own.used, own.dropped)
 
-    def follow(self, source: BufferedIOBase) -> Iterator[Decisions]:
-        """The tests that end in each batch of lines, as soon as those have come."""
+    def follow(self, source: BufferedIOBase) -> Iterator[Any]:
+        """The tests that end or the alarms that sound in each batch of lines, as soon as it comes."""
         with as_stated(self.spelling.encoding):
             batches = self._whole_lines(source)
             table, data = self._find_table(batches)
+            table.own_clocks = self.intake.monitor.model.is_chart
             self._origins, line = table.origins, table.layout.skipped + 1
             while data and not self.intake.done:
                 yield from self._take(table, data, line)
                 line += len(data.splitlines()) if b"\r" in data else data.count(b"\n")
                 data = b"" if self.intake.done else next(batches, b"")
+            if table.own_clocks and not (self.growing or self.intake.done):
+                yield self.intake.take(table.rest())
 
-    def _take(self, table: GrowingTable, data: bytes, line: int) -> Iterator[Decisions]:
+    def _take(self, table: GrowingTable, data: bytes, line: int) -> Iterator[Any]:
         """The lines before a faulty one count, and those after the last decision do not."""
         try:
             with table.rows(data, line) as frame:

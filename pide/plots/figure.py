@@ -10,6 +10,7 @@ from pide.terminal import visible
 from pide.writing import replacing, require_writable
 
 UPPER, LOWER, INK = "#c0392b", "#2471a3", "#222222"
+NEITHER = "#8e44ad"
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +13,28 @@ from pide import __version__
 from pide.errors import InputError
 from pide.levy import JumpLaw, LevyProcess
 from pide.levy.law import Tilted
+from pide.sequential.alarms.run import ChartRun
 from pide.sequential.evaluate import Evaluation
+from pide.sequential.rules.table import rule_of
 from pide.sequential.run import History, Run
 from pide.sequential.times import label
 from pide.writing import write_text
 
 MAX_TESTS = 2000
+MOST_NAMES = 3
 
 
-def report(result: Evaluation | Run, path: str | Path | None = None) -> str:
+def report(result: Any, path: str | Path | None = None) -> str:
     """One page of HTML about what `evaluate`, `design` or `run` returned, saved to any ``path``.
 
     It holds its own pictures, loads nothing and runs no script.
     """
-    if not isinstance(result, Evaluation | Run):
+    if isinstance(result, Evaluation | Run):
+        template, context = "report.html", _of_test(result)
+    elif isinstance(result, ChartRun) or hasattr(result, "steady_delay"):
+        template, context = "charts.html", _of_charts(result)
+    else:
         raise InputError("a report is of what evaluate, design or run returns")
-    run = result if isinstance(result, Run) else None
-    evaluation = result.rule.evaluation if isinstance(result, Run) else result
-    context: dict[str, Any] = {
-        "model": evaluation.model,
-        "evaluation": evaluation,
-        "map": _embedded(evaluation.plot()),
-        "run": run,
-        "version": __version__,
-    }
-    if run:
-        context |= {"first": label(run.observations.times[0]), "picture": _embedded(run.plot())}
-    if isinstance(run, History):
-        context |= {"restart": True, "tests": run.decisions[-MAX_TESTS:]}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pide.plots", "."),
         autoescape=True,
@@ -48,10 +42,38 @@ def report(result: Evaluation | Run, path: str | Path | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": lambda value: f"{value:.4g}", "process": _process}
-    page = environment.get_template("report.html").render(context)
+    names = context["model"].names
+    subject = " and ".join(names) if len(names) <= MOST_NAMES else f"{len(names):,} sensors"
+    page = environment.get_template(template).render(context, subject=subject, version=__version__)
     if path is not None:
         write_text(path, page)
     return page
+
+
+def _of_charts(result: Any) -> dict[str, Any]:
+    if isinstance(result, ChartRun):
+        rule: Any = result.rule
+        own = {"run": result, "evaluation": rule.evaluation, "picture": _embedded(result.plot())}
+    else:
+        rule = rule_of(replace(result.model, thresholds=result.thresholds))
+        own = {"evaluation": result}
+    return own | {"model": rule.settled, "title": rule.title, "most": MAX_TESTS}
+
+
+def _of_test(result: Evaluation | Run) -> dict[str, Any]:
+    run = result if isinstance(result, Run) else None
+    evaluation = result.rule.evaluation if isinstance(result, Run) else result
+    context: dict[str, Any] = {
+        "model": evaluation.model,
+        "evaluation": evaluation,
+        "map": _embedded(evaluation.plot()),
+        "run": run,
+    }
+    if run:
+        context |= {"first": label(run.observations.times[0]), "picture": _embedded(run.plot())}
+    if isinstance(run, History):
+        context |= {"restart": True, "tests": run.decisions[-MAX_TESTS:]}
+    return context
 
 
 def _embedded(figure: Figure) -> str:

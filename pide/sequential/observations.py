@@ -12,7 +12,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential import times as timing
 from pide.sequential.clock import MOST_SPACINGS, Clock
-from pide.sequential.readings import Origin, Read, Readings, account, as_readings, joined
+from pide.sequential.readings import Origin, Read, Readings, account, all_readings, joined
 from pide.sequential.times import label
 
 type Gaps = Literal["refuse", "join"]
@@ -90,17 +90,9 @@ def lead_in(kinds: Sequence[str]) -> int:
 
 def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observations:
     """Join the series on their common times, and take the increments of these rows."""
-    series = [own for item in data for own in as_readings(item)]
+    series = all_readings(data, len(kinds))
     times, levels = joined(series)
-    if len(levels) != len(kinds):
-        raise InputError(
-            f"the model has {len(kinds)} sensor(s), but the data have {len(levels)} series"
-        )
-    unused = np.isnan(levels).any(axis=0)
-    for time in rows.skip:
-        if not (found := timing.between(times, time, time, "skip")).any():
-            raise InputError(f"skip: the data have no row at {time}")
-        unused |= found
+    unused = np.isnan(levels).any(axis=0) | skipped_rows(times, rows)
     if unused.all():
         raise InputError("the data have no time at which every sensor has a value")
     if (left_out := np.flatnonzero(unused)).size:
@@ -109,10 +101,7 @@ def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observatio
     chosen = timing.between(times, rows.start, rows.end, "from and to")
     chosen[:back] = False
     if not chosen.any():
-        raise InputError(
-            "no increment falls in the period asked for; "
-            f"the data run from {label(times[0])} to {label(times[-1])}"
-        )
+        raise no_increment(times)
     first = int(chosen.argmax())
     stop = len(chosen) - int(chosen[::-1].argmax())
     used = slice(first - back, stop)
@@ -138,6 +127,34 @@ def observe(kinds: Sequence[str], data: Sequence[Any], rows: Rows) -> Observatio
         origins,
         before,
     )
+
+
+def skipped_rows(times: pd.Index, rows: Rows) -> Array:
+    skipped = np.zeros(len(times), bool)
+    for time in rows.skip:
+        if not (found := timing.between(times, time, time, "skip")).any():
+            raise InputError(f"skip: the data have no row at {time}")
+        skipped |= found
+    return skipped
+
+
+def no_increment(times: pd.Index) -> InputError:
+    extent = f"run from {label(times[0])} to {label(times[-1])}" if len(times) else "have no rows"
+    return InputError(f"no increment falls in the period asked for; the data {extent}")
+
+
+def last_levels(kinds: Sequence[str], levels: Array) -> tuple[Array, Array]:
+    """The rows with the last value of each level or price; and those values alone, in their rows."""
+    lasts = {
+        k: rows[-1]
+        for k, kind in enumerate(kinds)
+        if kind != "increment" and len(rows := np.flatnonzero(~np.isnan(levels[k])))
+    }
+    rows = np.unique(np.array(list(lasts.values()), int))
+    kept = np.full((len(kinds), len(rows)), np.nan)
+    for k, row in lasts.items():
+        kept[k, rows.searchsorted(row)] = levels[k, row]
+    return rows, kept
 
 
 def increments_of(kinds: Sequence[str], times: Any, levels: Array) -> tuple[Array, Faults]:
@@ -171,9 +188,8 @@ def _flaws(series: Sequence[Readings], times: pd.Index, levels: Array, back: int
     faults = {}
     for k in np.flatnonzero(np.isinf(levels).any(axis=1)).tolist():
         row = int(np.isinf(levels[k]).argmax())
-        if cause := series[k].fault_at(times[row]):
-            file = series[k].origin.file
-            faults[max(row - back, 0), k] = f"{file}: {cause}" if file else cause
+        if cause := series[k].flaw_at(times[row]):
+            faults[max(row - back, 0), k] = cause
     return faults
 
 

@@ -67,6 +67,11 @@ class Readings:
             return None
         return cause if self.lines is None else f"{self.lines.name} {self.lines[row]}: {cause}"
 
+    def flaw_at(self, time: Any) -> str | None:
+        """`fault_at`, with the name of the file."""
+        cause, file = self.fault_at(time), self.origin.file
+        return f"{file}: {cause}" if cause and file else cause
+
 
 @dataclass(frozen=True, repr=False)
 class Read(Result):
@@ -125,6 +130,16 @@ def as_readings(item: Any) -> list[Readings]:
         return [item]
     frame = as_frame(item)
     return [Readings(frame.index, values) for values in frame.to_numpy().T]
+
+
+def all_readings(data: Sequence[Any], sensors: int) -> list[Readings]:
+    """One series for each sensor."""
+    series = [own for item in data for own in as_readings(item)]
+    if len(series) != sensors:
+        raise InputError(
+            f"the model has {sensors} sensor(s), but the data have {len(series)} series"
+        )
+    return series
 
 
 def joined(series: Sequence[Readings]) -> tuple[pd.Index, Array]:

@@ -18,6 +18,12 @@ from pide.sequential.ratio.sampled import SampledRatio
 CELLS_PER_PANEL = 32
 PIECES_PER_FOLD = 16  # beyond the table, in each e-fold of the distance from the drift
 FARTHEST = 1e6  # further out, the difference of two log densities is lost in their rounding
+STRAY = 1e-8  # 5.6 standard deviations of a normal law
+UNTABULATED = 1e-9
+
+
+def impossible(increment: float, time: object) -> InputError:
+    return InputError(f"the increment {increment:g} at {time} is impossible under both hypotheses")
 
 
 def subdivided(lower: Array, upper: Array, parts: int) -> Array:
@@ -50,7 +56,7 @@ class Steps:
         return edges, logs
 
     @cached_property
-    def _exact_curve(self) -> lookup.Curve:
+    def exact_curve(self) -> lookup.Curve:
         edges, logs = self._tabulated
         known = logs.min(axis=0) > tables.LOG_IRRELEVANT
         return lookup.curve(edges, np.where(known, logs[1] - logs[0], np.nan))
@@ -64,9 +70,31 @@ class Steps:
         before = np.flatnonzero(known)[(known.cumsum() - 1).clip(0)]
         return lookup.curve(edges, np.where(known[:, None], values, values[before, -1:]))
 
+    @cached_property
+    def usual_ranges(self) -> Array:
+        """[hypothesis, lower or upper]: beyond each end, increments have a chance below `STRAY`."""
+        with one_thread():
+            table, (places, log_masses) = self.ratio.table, self.ratio.atoms()
+        lower, upper, masses = places, places, np.exp(log_masses)
+        if table is not None:  # each node's mass lies between its neighbours
+            nodes = np.column_stack([table.lower, table.points, table.upper])
+            lower, upper = np.append(lower, nodes[:, :-2]), np.append(upper, nodes[:, 2:])
+            masses = np.hstack([masses, (np.exp(table.values) * table.weights).reshape(2, -1)])
+        order, ranges = np.argsort(lower + upper), []
+        slack = 1e-9 * (self._scale + abs(self.origin))
+        for own, offset in zip(
+            masses[:, order], tables.offsets(self.ratio.increments), strict=True
+        ):
+            usual = order[(own.cumsum() > STRAY) & (own[::-1].cumsum()[::-1] > STRAY)]
+            ends = [*lower[usual], *upper[usual]]
+            if own.sum() < 1 - UNTABULATED:  # the rest is too close to the drift to tabulate
+                ends.append(offset)
+            ranges.append([min(ends) - slack, max(ends) + slack])
+        return self.origin + np.array(ranges)
+
     def tabulated(self, z: Array, out: Array) -> None:
         """The step at each increment, or NaN where `fill` must find it."""
-        lookup.values_at(self._exact_curve, z, self.origin, out)
+        lookup.values_at(self.exact_curve, z, self.origin, out)
 
     def fill(self, z: Array, out: Array) -> None:
         """Find the first step, and those that come with it. It stays NaN if it is impossible."""

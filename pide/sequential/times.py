@@ -11,6 +11,7 @@ from pide.numerics import Array
 
 GAP_SPACINGS = 10
 HOUR = 3600
+SECOND = np.timedelta64(1, "s")
 # Where summer time is kept, clocks go back in the small hours of a Sunday in these months.
 _SUNDAY, _AUTUMNS, _SMALL_HOURS = 6, (3, 4, 9, 10, 11), (1, 2, 3)
 # Seconds since 1970, from 1973 to 2103. Counts of shorter units are told apart by their size.
@@ -69,7 +70,7 @@ def spacings(times: pd.Index) -> Array:
     """From each time to the next, in seconds for dates, and across the end of summer time."""
     if not isinstance(times, pd.DatetimeIndex):
         return np.diff(np.asarray(times)).astype(float, copy=False)
-    steps = np.diff(times.asi8) / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
+    steps = np.diff(times.asi8) / (SECOND / np.timedelta64(1, times.unit))
     if times.tz is None and steps.min(initial=1) <= 0:
         # An hour's clock goes back from its second half, or strikes the full hour twice.
         rows = np.flatnonzero((steps == 0) | ((steps > -HOUR) & (steps <= -HOUR / 2)))
@@ -93,6 +94,11 @@ def gap_message(times: pd.Index, row: int) -> str:
         f"the data have a gap from {label(times[row - 1])} to {label(times[row])}, over "
         f"{GAP_SPACINGS} times their usual spacing; --gaps join counts it as one interval"
     )
+
+
+def order_message(before: Label | None, now: Label) -> str:
+    cause = "appears twice" if before == now else f"follows {before}; times must increase"
+    return f"the time {now} {cause}"
 
 
 def between(times: pd.Index, start: Any, end: Any, option: str) -> Array:

@@ -32,6 +32,9 @@ class GrowingTable:
         self._keys = set(reader.first.groups)
         self._offers = bind(wanted, [reader.offers(0, self._keys)])
         self.origins = [Origin(**vars(reader.origin(o)) | {"file": "-"}) for o in self._offers]
+        # If true, a row of long format need not wait for a sensor that has no value at its time.
+        self.own_clocks = False
+        self._is_sorted = True
         self._last: Any = None  # the time of the latest row
         self._waiting: list[pd.Series] = []
         self._flawed: dict[int, Readings] = {}  # each sensor's latest rows with a bad cell
@@ -51,6 +54,7 @@ class GrowingTable:
         batch = self._batch(data, line)
         series, waiting = batch.read(self._offers), self._waiting
         if len({offer.key for offer in self._offers}) > 1:
+            self._note_order(batch.times)
             times, values, waiting = self._met(series)
         else:
             times, values = series[0].times, np.array([own.values for own in series])
@@ -64,6 +68,18 @@ class GrowingTable:
             raise
         self._waiting = waiting
         self._last = self._last if batch.times is None else batch.times[-1]
+
+    def rest(self) -> pd.DataFrame:
+        """At the end, the rows of long format that still wait."""
+        if not (waiting := self._waiting):
+            return pd.DataFrame(np.empty((0, len(self._offers))))
+        times, values = joined([Readings(own.index, own.to_numpy()) for own in waiting])
+        return pd.DataFrame(values.T, times)
+
+    def _note_order(self, times: pd.Index | None) -> None:
+        if times is not None and self._is_sorted:
+            follows = self._last is None or not len(times) or self._last <= times[0]
+            self._is_sorted = follows and times.is_monotonic_increasing
 
     def _batch(self, data: bytes, line: int) -> Batch:
         reader, is_first, self._unread = self._reader, data == self._unread, None
@@ -87,11 +103,17 @@ class GrowingTable:
         for k, earlier in enumerate(self._waiting):
             if len(earlier):
                 own[k] = pd.concat([earlier, own[k]]) if len(own[k]) else earlier
-        if not all(map(len, own)):
+        # While all lines come in order of time, every time before the latest is complete.
+        passed = self.own_clocks and self._is_sorted and any(map(len, own))
+        if not (passed or all(map(len, own))):
             if max(map(len, own)) > MAX_WAITING:
                 raise InputError(f"one sensor has had no row during {MAX_WAITING:,} of another's")
             return series[0].times[:0], np.empty((len(own), 0)), own
-        reached = min(values.index[-1] for values in own)
-        ready = [np.logical_and.accumulate(values.index <= reached) for values in own]
+        lasts = [values.index[-1] for values in own if len(values)]
+        earliest, latest = min(lasts), max(lasts)
+        if passed and (len(lasts) < len(own) or earliest < latest):
+            ready = [values.index < latest for values in own]
+        else:
+            ready = [np.logical_and.accumulate(values.index <= earliest) for values in own]
         met = [Readings(v.index[r], v.to_numpy()[r]) for v, r in zip(own, ready, strict=True)]
         return *joined(met), [values[~r] for values, r in zip(own, ready, strict=True)]

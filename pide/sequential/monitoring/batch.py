@@ -31,7 +31,7 @@ class TimedRows:
     @classmethod
     def after(cls, earlier: list[Row], times: Any, levels: Array, clock: Clock) -> "TimedRows":
         if earlier:
-            times = _after([time for time, _ in earlier], times)
+            times = times_after([time for time, _ in earlier], times)
             levels = np.concatenate([np.array([row for _, row in earlier]).T, levels], axis=1)
         return cls(times, levels, max(len(earlier) - 1, 0), clock)
 
@@ -71,7 +71,7 @@ def _first_row(marked: Array, start: int) -> int | None:
     return start + 1 + int(marked.argmax()) if marked.any() else None
 
 
-def _after(earlier: list[timing.Label], times: Any) -> Any:
+def times_after(earlier: list[timing.Label], times: Any) -> Any:
     """The times, with some that were seen before them."""
     dated = isinstance(earlier[-1], str)
     if not dated and timing.kind(times) == "numbers":

@@ -14,14 +14,12 @@ import pandas as pd
 
 from pide.errors import InputError
 from pide.numerics import Array
-from pide.sequential.monitoring.state import State
 from pide.sequential.readings import as_frame
-from pide.sequential.times import as_times
+from pide.sequential.times import SECOND, Label, as_times
 
 _NUMBERS = float, int, np.floating, np.integer
 # The spellings that Python and pandas read alike.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]([01]\d|2[0-3])(:\d\d){1,2}(Z|[-+]\d\d:[03]0)?)?")
-_SECOND = np.timedelta64(1, "s")
 
 
 def plain_row(values: Any, sensors: int) -> list[float] | None:
@@ -34,9 +32,9 @@ def plain_row(values: Any, sensors: int) -> list[float] | None:
     return None
 
 
-def plain_time(at: Any, state: State) -> tuple[Any, float] | None:
+def plain_time(at: Any, rows: int, last: Label | None) -> tuple[Any, float] | None:
     """The row's time and how long after the last it is, if both are plain times of one kind."""
-    time, last = state.rows + 1 if at is None else at, state.last_time
+    time = rows + 1 if at is None else at
     if last is None or isinstance(time, (bool, np.timedelta64)):
         return None
     if isinstance(time, str) and _ISO.fullmatch(time):
@@ -46,7 +44,7 @@ def plain_time(at: Any, state: State) -> tuple[Any, float] | None:
         time, before = pd.Timestamp(time), pd.Timestamp(last)
         if time is pd.NaT or (time.tz is None) != (before.tz is None):
             return None
-        spacing = float((time.asm8 - before.asm8) / _SECOND)
+        spacing = float((time.asm8 - before.asm8) / SECOND)
     elif not isinstance(last, str) and isinstance(time, _NUMBERS):
         spacing = float((time.item() if isinstance(time, np.generic) else time) - last)
     else:

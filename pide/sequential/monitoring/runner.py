@@ -14,7 +14,7 @@ from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Faults, lead_in
 from pide.sequential.ratio.operator import sampled_ratios
 from pide.sequential.rules.rule import DecisionRule
-from pide.sequential.steps import SpanSteps
+from pide.sequential.steps import SpanSteps, impossible
 from pide.sequential.times import label
 
 BLOCK = 2**16
@@ -138,9 +138,7 @@ class Runner:
         if np.isfinite(z[0]):
             self.steps[k].fill(z, spans, steps)
         if np.isnan(steps[0]):
-            raise InputError(
-                f"the increment {z[0]:g} at {label(time)} is impossible under both hypotheses"
-            )
+            raise impossible(z[0], label(time))
 
     def _record(
         self, state: State, times: Any, llr: Array, tally: Array, rows: int, ended: Array

@@ -131,8 +131,7 @@ class Tracker:
             yield row, timing.gap_message(batch.times, row)
         if not self.in_order and (row := batch.out_of_order()):
             before, now = timing.label(batch.times[row - 1]), timing.label(batch.times[row])
-            cause = "appears twice" if before == now else f"follows {before}; times must increase"
-            yield row, f"the time {now} {cause}"
+            yield row, timing.order_message(before, now)
 
     def _may_revise(self, clock: Clock) -> bool:
         """Whether later times may yet show that earlier increments span other intervals."""

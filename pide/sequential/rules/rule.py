@@ -104,7 +104,7 @@ class ChartRule(Rule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Any:
-        raise InputError("the solver does not yet give a chart's run lengths; use simulate")
+        return self.simulate(None, 0)
 
     def design(
         self,
@@ -125,9 +125,14 @@ class ChartRule(Rule):
 
     @cached_property
     def settled(self) -> Model:
+        model = self.model
         if self.is_stated:
-            return self.model
-        return replace(self.model, thresholds=self.evaluation.thresholds)
+            return replace(model, thresholds=model.by_sensor(model.chart_thresholds))
+        return replace(model, thresholds=self.evaluation.thresholds)
+
+    @cached_property
+    def mean_time_between_false_alarms(self) -> float:
+        return self.evaluation.mean_time_between_false_alarms
 
     def require_goal(self) -> None:
         if self.model.false_alarm_time is None:

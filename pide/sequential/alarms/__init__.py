@@ -1,0 +1,1 @@
+"""Charts as they run: observations in, alarms out."""
