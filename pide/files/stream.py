@@ -46,7 +46,7 @@ class Feed:
         return account(names, self._origins, own.first, own.last, own.used, own.dropped)
 
     def follow(self, source: BufferedIOBase) -> Iterator[Any]:
-        """The tests that end or the alarms that sound in each batch of lines, as soon as it comes."""
+        """The finished tests or the alarms of each batch of lines, as soon as it has come."""
         with as_stated(self.spelling.encoding):
             batches = self._whole_lines(source)
             table, data = self._find_table(batches)

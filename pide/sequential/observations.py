@@ -144,7 +144,7 @@ def no_increment(times: pd.Index) -> InputError:
 
 
 def last_levels(kinds: Sequence[str], levels: Array) -> tuple[Array, Array]:
-    """The rows with the last value of each level or price; and those values alone, in their rows."""
+    """The rows with the last value of each level or price, and those values alone."""
     lasts = {
         k: rows[-1]
         for k, kind in enumerate(kinds)
