@@ -18,7 +18,9 @@ from pide.files.monitor_file import MonitorFile
 from pide.files.resume import Resume
 from pide.files.stream import Feed, NoTable
 from pide.files.table import Spelling
+from pide.sequential.alarms.records import Alarms
 from pide.sequential.model import Model
+from pide.sequential.monitoring.decisions import Decisions
 from pide.sequential.observations import Gaps, Rows
 from pide.terminal import visible
 
@@ -100,7 +102,7 @@ def _follow(feed: Feed, monitor: Monitor, printer: "_Printer", file: MonitorFile
             save([])
         for decisions in _batches(feed, signals):
             # Saved before they are printed, decisions outlive a kill at any moment.
-            tests = decisions.records() if monitor.tracker.restart else []
+            tests = printer.records(decisions) if monitor.tracker.restart else []
             save(tests)
             if tests:
                 printer.add(tests)
@@ -168,6 +170,8 @@ def _write(lines: str) -> None:
 def _line(record: dict[str, Any]) -> str:
     if "onset" in record:
         line = "{at}   alarm on {sensor} ({change}) with onset {onset}, in episode {episode}"
+    elif "sensor" in record:
+        line = "{at}   {sensor} decides {decision} ({label}) after {steps} steps from {start}"
     else:
         line = "{at}   decision {decision} ({label}) after {steps} steps from {start}"
     others = f", and on {', '.join(record['others'])}" if record.get("others") else ""
@@ -177,6 +181,15 @@ def _line(record: dict[str, Any]) -> str:
 class _Printer:
     def __init__(self, key: str) -> None:
         self.key, self.started = key, False
+
+    def records(self, found: Alarms | Decisions) -> Records:
+        """In order, with the decision of each sensor that has to wait for the other's."""
+        if isinstance(found, Alarms) or len(found.names) == 1:
+            return found.records()
+        records = []
+        for test, own in zip(found.records(), found.by_test(), strict=True):
+            records += [*(vars(one) for one in own if one.steps < test["steps"]), test]
+        return records + list(map(vars, found.pending))
 
     def add(self, tests: Records) -> None:
         lines = map(_line, tests)
@@ -194,7 +207,18 @@ class _Printer:
 class _JsonList(_Printer):
     """One JSON object, whose list of decisions or alarms is written as it grows, one to a line."""
 
+    def records(self, found: Alarms | Decisions) -> Records:
+        return found.records() + [vars(own) for own in getattr(found, "pending", ())]
+
     def add(self, tests: Records) -> None:
+        # A sensor's own decision has no place in the list until its test ends.
+        waiting = [own for own in tests if "sensor" in own] if self.key == "decisions" else []
+        if tests := [own for own in tests if "sensor" not in own] if waiting else tests:
+            self._extend(tests)
+        for own in waiting:
+            print(json.dumps(own), file=sys.stderr, flush=True)
+
+    def _extend(self, tests: Records) -> None:
         # Quotes within a name are escaped, so this can only be where two records meet.
         first = next(iter(tests[0]))
         lines = json.dumps(tests)[1:-1].replace(f'}}, {{"{first}": ', f'}}\n,{{"{first}": ')

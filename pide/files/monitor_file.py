@@ -16,7 +16,7 @@ from pide.files.text import read_text
 from pide.sequential.alarms.records import Alarm
 from pide.sequential.alarms.state import SavedCharts
 from pide.sequential.clock import epoch_seconds
-from pide.sequential.monitoring.decisions import Decision
+from pide.sequential.monitoring.decisions import Decision, SensorDecision
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Gaps
 from pide.writing import write_text
@@ -52,7 +52,11 @@ def read_saved(path: str | Path) -> Saved:
     if (version := document.get("version")) not in (1, VERSION):
         raise InputError(f"version is {version!r}, but this release reads versions 1 to {VERSION}")
     is_chart = isinstance(document.get("state"), dict) and "figures" in document["state"]
-    kind, record = (Saved[SavedCharts], list[Alarm]) if is_chart else (Saved[State], list[Decision])
+    kind, record = (
+        (Saved[SavedCharts], list[Alarm])
+        if is_chart
+        else (Saved[State], list[Decision | SensorDecision])
+    )
     try:
         saved: Any = TypeAdapter(kind).validate_python(
             _from_1(document) if version == 1 else document

@@ -6,12 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from pide.plots.figure import INK, LOWER, UPPER, as_text, finish, new_figure
+from pide.plots.figure import INK, LOWER, NEITHER, UPPER, as_text, finish, new_figure
 from pide.plots.series import MAX_POINTS, thinned, time_axis
 from pide.sequential.run import History
 
 MAX_PATH_TESTS = 60  # more ratios' paths than this are a blur
-_SHADES = ((0, LOWER, 0.13, "decided 0 (calm)"), (1, UPPER, 0.35, "decided 1 (turbulent)"))
+_SHADES = {
+    "calm": (LOWER, 0.13, "decided 0 (calm)"),
+    "turbulent": (UPPER, 0.35, "decided 1 (turbulent)"),
+    "neither": (NEITHER, 0.35, "fits neither hypothesis"),
+}
 
 
 def plot_history(result: History, path: str | Path | None) -> Figure:
@@ -20,20 +24,18 @@ def plot_history(result: History, path: str | Path | None) -> Figure:
     figure = new_figure(11, 1 + 1.3 * count * sum(heights))
     panels = figure.subplots(count * len(heights), sharex=True, height_ratios=heights * count)
     panels, times = np.reshape(panels, (count, -1)), seen.times
-    # A row's increment covers the time since the row before it.
-    edges = np.append(0, tests.ends)
-    if len(edges) > MAX_POINTS:
-        edges = np.linspace(0, edges[-1], MAX_POINTS).astype(int)
-    codes = tests.codes[np.searchsorted(tests.ends, edges[1:])]
+    labels = result.sensor_labels
+    rows = np.linspace(0, len(labels) - 1, min(len(labels), MAX_POINTS)).astype(int)
+    labels = labels.iloc[rows].to_numpy()
     for k, (data, *rest) in enumerate(panels):
         data.plot(*thinned(times, seen.levels[k]), color=INK, lw=0.8)
         data.set_ylabel(as_text(result.sensors[k].name))
-        bits = codes >> (count - 1 - k) & 1
-        for bit, colour, alpha, _ in _SHADES if len(tests) else ():
-            shaded = np.append(bits == bit, False)
+        for name, (colour, alpha, _) in _SHADES.items():
+            # A row's increment covers the time since the row before it.
+            shaded = labels[:, k] == name
             style = {"color": colour, "alpha": alpha, "lw": 0, "rasterized": True}
             place = data.get_xaxis_transform()
-            data.fill_between(times[edges], 0, shaded, step="post", transform=place, **style)
+            data.fill_between(times[rows], 0, shaded, step="pre", transform=place, **style)
         for ratio in rest:
             (lower, upper), values = result.bounds[k], result.paths[k]
             margin = 0.5 * (upper - lower) or 1.0
@@ -44,8 +46,9 @@ def plot_history(result: History, path: str | Path | None) -> Figure:
             ratio.set_ylabel("log ratio")
         data.margins(x=0.005)
     time_axis(panels[-1, -1], times, 20)
-    patches = [Patch(color=c, alpha=alpha, lw=0, label=text) for _, c, alpha, text in _SHADES]
-    figure.legend(handles=patches, loc="outside lower center", ncols=2, frameon=False)
+    shown = [own for name, own in _SHADES.items() if name != "neither" or (labels == name).any()]
+    patches = [Patch(color=c, alpha=alpha, lw=0, label=text) for c, alpha, text in shown]
+    figure.legend(handles=patches, loc="outside lower center", ncols=3, frameon=False)
     alarms = len(tests) - result.counts[tests.worlds[0]]
     figure.suptitle(f"{len(tests):,} tests, of which {alarms:,} found a sensor turbulent")
     return finish(figure, path)

@@ -11,7 +11,7 @@ import pandas as pd
 from pide.numerics import Array
 from pide.results import table
 from pide.sequential.model import Model
-from pide.sequential.monitoring.decisions import Decisions, name_of
+from pide.sequential.monitoring.decisions import LABELS, Decisions, SensorDecision
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
@@ -46,12 +46,28 @@ class Run(Status):
     @property
     def labels(self) -> pd.Series:
         """For each row used, what the test that took it found: calm, turbulent and so on."""
-        tests, rows = self.decisions, self.paths.shape[1]
-        names = ["calm", "mixed", "turbulent", "undecided"]
-        codes = np.array([names.index(name_of(world)) for world in tests.worlds])[tests.codes]
-        codes = np.repeat(np.append(codes, 3), np.append(tests.steps, rows - tests.steps.sum()))
+        tests, names = self.decisions, [*LABELS, "undecided"]
+        lengths = np.append(tests.steps, self.paths.shape[1] - tests.steps.sum())
+        codes = np.repeat(np.append(tests.label_codes, len(LABELS)), lengths)
         values = pd.Categorical.from_codes(codes, names)
-        return pd.Series(values, self.observations.times[:rows], name="label")
+        return pd.Series(values, self.observations.times[: len(codes)], name="label")
+
+    @property
+    def sensor_labels(self) -> pd.DataFrame:
+        """For each row, what each sensor decided from it. A row that it sat out has no label."""
+        tests, names, columns = self.decisions, [*LABELS, "undecided"], {}
+        lengths = np.append(tests.steps, self.paths.shape[1] - tests.steps.sum())
+        for k, sensor in enumerate(self.sensors):
+            codes = np.append(tests.of_sensor(k)[1], names.index(sensor.label))
+            codes = np.where(np.isnan(self.paths[k]), -1, np.repeat(codes, lengths))
+            columns[k] = pd.Categorical.from_codes(codes, names)
+        frame = pd.DataFrame(columns, self.observations.times[: self.paths.shape[1]])
+        return frame.set_axis(self.model.names, axis=1)
+
+    @property
+    def sensor_decisions(self) -> list[SensorDecision]:
+        """Each sensor's own decisions, in the order in which they were made."""
+        return self.decisions.by_sensor
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw the data above each ratio's path, and save the figure if given a ``path``."""
@@ -76,8 +92,12 @@ class History(Run, RestartStatus):
     def __repr__(self) -> str:
         parts = [super().__repr__()]
         if tests := self.decisions[-SHOWN:]:
+            header = ["decision", "label", "start", "at", "steps"]
             rows = [[t.decision, t.label, str(t.start), str(t.at), t.steps] for t in tests]
-            parts.insert(0, table(["decision", "label", "start", "at", "steps"], rows))
+            if len(self.sensors) > 1:
+                header += [f"{name} at" for name in self.model.names]
+                rows = [[*row, *map(str, t.sensor_at)] for row, t in zip(rows, tests, strict=True)]
+            parts.insert(0, table(header, rows))
         if len(self.decisions) > SHOWN:
             parts.insert(0, f"The last {SHOWN} of {len(self.decisions)} tests; --json has all.")
         return "\n\n".join(parts)

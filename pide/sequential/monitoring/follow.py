@@ -1,60 +1,82 @@
 """A test, as a compiled loop over steps."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pide.numerics import Array
-from pide.numerics.lookup import threaded
+from pide.numerics.lookup import inlined, threaded
 from pide.sequential.rules.stopping import UNDECIDED, Region, verdicts
+
+# The rows of a tally, by sensor. A stray is a last increment that neither hypothesis explains.
+VERDICT, STEPS, ROW, INTERVALS, STRAY = range(5)
+# The columns of a test that has ended. Decisions and strays have a bit for each sensor.
+END, DECISION, STRAYS, SENSOR_STEPS = range(4)
+
+
+class Course(NamedTuple):
+    """``steps`` and their ``increments`` as [sensor, row], and what judges them.
+
+    ``spans`` has the intervals of each row, and is empty if all have one. ``ranges[sensor,
+    hypothesis]`` holds the increments of one interval that the hypothesis explains.
+    """
+
+    steps: Array
+    increments: Array
+    spans: Array
+    ranges: Array
+    region: Region
+    restart: bool
+
+
+@inlined
+def _is_stray(course: Course, sensor: int, row: int) -> bool:
+    z, ranges = course.increments[sensor, row], course.ranges[sensor]
+    if len(course.spans) and course.spans[row] > 1:
+        return False
+    return not (ranges[0, 0] <= z <= ranges[0, 1] or ranges[1, 0] <= z <= ranges[1, 1])
 
 
 @threaded
 def follow(
-    steps: Array,
-    spans: Array,
-    region: Region,
-    restart: bool,
-    llr: Array,
-    tally: Array,
-    row: int,
-    path: Array,
-    ended: Array,
+    course: Course, llr: Array, tally: Array, row: int, path: Array, ended: Array
 ) -> tuple[int, int]:
-    """Take steps[sensor, row] from ``row`` on, until the test is over or a step is NaN.
+    """Take the steps from ``row`` on, until the test is over or a step is NaN.
 
-    ``spans`` has the intervals of each row, and is empty if all have one. ``llr`` and ``tally`` are
-    updated: its rows are each sensor's verdict, number of steps, row of deciding, and intervals.
-    ``ended`` gets the last row, the decision's bits and the length of each test that ends.
-    Returns the row reached and the number of those tests.
+    ``llr`` and ``tally`` are updated, and ``ended`` gets each test that ends. Returns the row
+    reached and the number of those tests.
     """
-    sensors, count = len(llr), 0
-    waiting = 0
-    for k in range(sensors):
-        waiting += tally[0, k] < 0
-    while row < steps.shape[1] and (waiting or restart):
-        if not waiting:
-            waiting = sensors
-            for k in range(sensors):
-                llr[k], tally[0, k], tally[1, k], tally[3, k] = 0.0, UNDECIDED, 0, 0
-        for k in range(sensors):
-            if tally[0, k] < 0 and np.isnan(steps[k, row]):
+    steps, spans, last = course.steps, course.spans, len(llr) - 1
+    count, is_open = 0, min(tally[VERDICT, 0], tally[VERDICT, last]) < 0
+    while row < steps.shape[1] and (is_open or course.restart):
+        if not is_open:
+            for k in range(len(llr)):
+                llr[k], tally[VERDICT, k] = 0.0, UNDECIDED
+                tally[STEPS, k] = tally[INTERVALS, k] = tally[STRAY, k] = 0
+        for k in range(len(llr)):
+            if tally[VERDICT, k] < 0 and np.isnan(steps[k, row]):
                 return row, count
-        for k in range(sensors):
+        for k in range(len(llr)):
             path[k, row] = np.nan
-            if tally[0, k] < 0:
+            if tally[VERDICT, k] < 0:
                 path[k, row] = llr[k] = llr[k] + steps[k, row]
-                tally[1, k] += 1
-                tally[2, k] = row
-                tally[3, k] += int(spans[row]) if len(spans) else 1
-        last = sensors - 1
-        first, second = verdicts(region, llr[0], llr[last], float(max(tally[3, 0], tally[3, last])))
-        tally[0, last] = second
-        tally[0, 0] = first
-        waiting = (first < 0) + last * (second < 0)
-        if not waiting:
-            bits = length = 0
-            for k in range(sensors):
-                bits, length = 2 * bits + tally[0, k], max(length, tally[1, k])
-            ended[count, 0], ended[count, 1], ended[count, 2] = row, bits, length
+                tally[STEPS, k] += 1
+                tally[ROW, k] = row
+                tally[INTERVALS, k] += int(spans[row]) if len(spans) else 1
+        intervals = max(tally[INTERVALS, 0], tally[INTERVALS, last])
+        found = verdicts(course.region, llr[0], llr[last], float(intervals))
+        is_open = False
+        for k in range(len(llr)):
+            if found[k] < 0:
+                is_open = True
+            elif tally[VERDICT, k] < 0:
+                tally[VERDICT, k], tally[STRAY, k] = found[k], _is_stray(course, k, row)
+        if not is_open:
+            decision = strays = 0
+            for k in range(len(llr)):
+                decision, strays = 2 * decision + tally[VERDICT, k], 2 * strays + tally[STRAY, k]
+                ended[count, SENSOR_STEPS + k] = tally[STEPS, k]
+            ended[count, END], ended[count, DECISION], ended[count, STRAYS] = row, decision, strays
             count += 1
         row += 1
     return row, count

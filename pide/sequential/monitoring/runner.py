@@ -1,21 +1,31 @@
 """A model's test, made ready to run on increments."""
 
 import math
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.compiling import entry
-from pide.sequential.monitoring.decisions import Decisions
-from pide.sequential.monitoring.follow import follow
+from pide.sequential.monitoring.decisions import Decisions, SensorDecision, sensor_label
+from pide.sequential.monitoring.follow import (
+    DECISION,
+    END,
+    ROW,
+    SENSOR_STEPS,
+    STRAYS,
+    VERDICT,
+    Course,
+    follow,
+)
 from pide.sequential.monitoring.state import State
 from pide.sequential.observations import Faults, lead_in
 from pide.sequential.ratio.operator import sampled_ratios
 from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.steps import SpanSteps, impossible
-from pide.sequential.times import label
+from pide.sequential.times import Label, label
 
 BLOCK = 2**16
 _NO_SPANS = np.empty(0)
@@ -39,6 +49,11 @@ class Runner:
         ]
         self.region = rule.region(np.array([ratio.tie for ratio in ratios]))
         self._follow_row: Any = None
+        self._columns = SENSOR_STEPS + len(ratios)
+
+    @cached_property
+    def _ranges(self) -> Array:
+        return np.array([steps.single.usual_ranges for steps in self.steps])
 
     @property
     def mean_time_between_false_alarms(self) -> float:
@@ -76,26 +91,28 @@ class Runner:
         if restart:
             self.refuse(faults)
         llr, tally = _arrays(state)
-        paths, parts, done = np.empty(increments.shape), [np.empty((0, 3), int)], 0
-        while done < increments.shape[1] and (restart or (tally[0] < 0).any()):
-            z = increments[:, done : done + BLOCK]
+        paths, parts, done = np.empty(increments.shape), [np.empty((0, self._columns), int)], 0
+        while done < increments.shape[1] and (restart or (tally[VERDICT] < 0).any()):
+            z = np.array(increments[:, done : done + BLOCK], order="C")
             lengths = None if spans is None else spans[done : done + BLOCK]
-            steps, ended = np.empty(z.shape), np.empty((z.shape[1], 3), int)
+            steps, ended = np.empty(z.shape), np.empty((z.shape[1], self._columns), int)
             for own, row_of_z, out in zip(self.steps, z, steps, strict=True):
                 own.tabulated(row_of_z, lengths, out)
             for row, k in faults:
                 if 0 <= row - done < z.shape[1]:
                     steps[k, row - done] = np.nan
-            tally[2] -= done
+            tally[ROW] -= done
             row, path = 0, np.empty(z.shape)
-            course = steps, _NO_SPANS if lengths is None else lengths, self.region
+            spanned = _NO_SPANS if lengths is None else lengths
+            course = Course(steps, z, spanned, self._ranges, self.region, bool(restart))
             while True:
-                row, count = follow(*course, restart, llr, tally, row, path, ended)
+                row, count = follow(course, llr, tally, row, path, ended)
                 if count:
-                    parts.append(ended[:count] + np.array([done, 0, 0]))
-                if row == z.shape[1] or (tally[0] >= 0).all():
+                    ended[:count, END] += done
+                    parts.append(ended[:count].copy())
+                if row == z.shape[1] or (tally[VERDICT] >= 0).all():
                     break
-                for k in np.flatnonzero(np.isnan(steps[:, row]) & (tally[0] < 0)).tolist():
+                for k in np.flatnonzero(np.isnan(steps[:, row]) & (tally[VERDICT] < 0)).tolist():
                     with self.model.about(k):
                         fault = faults.get((done + row, k))
                         rest = z[k, row:], None if lengths is None else lengths[row:]
@@ -104,7 +121,7 @@ class Runner:
                         if (later, k) in faults and row < later - done < z.shape[1]:
                             steps[k, later - done] = np.nan
             paths[:, done : done + row] = path[:, :row]
-            tally[2] += done
+            tally[ROW] += done
             done += row
         if spans is not None:
             state.missing += int(spans[:done].sum()) - done
@@ -117,14 +134,15 @@ class Runner:
         z, steps, ended = (
             np.array(increments),
             np.empty((len(increments), 1)),
-            np.empty((1, 3), int),
+            np.empty((1, self._columns), int),
         )
         for k, own in enumerate(self.steps):
             own.single.tabulated(z[k : k + 1], steps[k])
             if math.isnan(steps[k, 0]):
                 return None
         llr, tally = _arrays(state)
-        arguments = steps, _NO_SPANS, self.region, bool(restart), llr, tally, 0, steps.copy(), ended
+        course = Course(steps, z[:, None], _NO_SPANS, self._ranges, self.region, bool(restart))
+        arguments = course, llr, tally, 0, steps.copy(), ended
         self._follow_row = self._follow_row or entry(follow, *arguments)
         _, count = self._follow_row(*arguments)
         return self._record(state, [time], llr, tally, 1, ended[:count])
@@ -143,26 +161,38 @@ class Runner:
     def _record(
         self, state: State, times: Any, llr: Array, tally: Array, rows: int, ended: Array
     ) -> Decisions:
-        codes = ended[:, 1]
-        decisions = Decisions(self.worlds, times, ended[:, 0], codes, ended[:, 2], state.start)
+        earlier, names = state.earlier, self.model.names
         state.llr = llr.tolist()
-        state.verdicts, state.steps, last_rows, intervals = tally.tolist()
+        state.verdicts, state.steps, last_rows, intervals, state.strays = tally.tolist()
         state.skipped = max(intervals) - max(state.steps)
         state.decided_at = [
-            None if verdict < 0 else label(times[row]) if row >= 0 else earlier
-            for verdict, row, earlier in zip(
+            None if verdict < 0 else label(times[row]) if row >= 0 else before
+            for verdict, row, before in zip(
                 state.verdicts, last_rows, state.decided_at, strict=True
             )
         ]
         if 0 < max(state.steps) <= rows:
             state.start = label(times[rows - max(state.steps)])
-        if len(codes):
-            state.counts = (state.counts + np.bincount(codes, minlength=len(self.worlds))).tolist()
-        return decisions
+        if len(ended):
+            codes, worlds = ended[:, DECISION], len(self.worlds)
+            state.counts = (state.counts + np.bincount(codes, minlength=worlds)).tolist()
+            strays = np.bincount(codes[ended[:, STRAYS] > 0], minlength=worlds)
+            state.neither = (state.neither + strays).tolist()
+        first = state.verdicts.index(max(state.verdicts))
+        waits = state.verdicts[first] >= 0 and last_rows[first] >= 0 and not state.decided
+        pending = [self._decision_of(first, state)] if waits else ()
+        return Decisions(names, times, ended, earlier, pending)
+
+    def _decision_of(self, k: int, state: State) -> SensorDecision:
+        verdict, times = state.verdicts[k], cast(list[Label], [state.start, state.decided_at[k]])
+        kind = sensor_label(verdict, state.strays[k])
+        return SensorDecision(
+            self.model.names[k], verdict, kind, times[0], times[1], state.steps[k]
+        )
 
 
 def _arrays(state: State) -> tuple[Array, Array]:
     """The ratios and the tally for `follow`. No sensor's last row is yet among those to come."""
     intervals = [steps + state.skipped for steps in state.steps]
-    tally = [state.verdicts, state.steps, [-1] * len(state.llr), intervals]
+    tally = [state.verdicts, state.steps, [-1] * len(state.llr), intervals, state.strays]
     return np.array(state.llr), np.array(tally)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from pide.sequential.clock import Clock
+from pide.sequential.monitoring.decisions import Earlier
 from pide.sequential.times import Label
 
 
@@ -20,6 +21,10 @@ class State:
     start: Label | None = None
     # The sampling intervals of the present test that passed with no step, in missing rows.
     skipped: int = 0
+    # Whether each sensor decided on an increment that neither hypothesis explains, and how many
+    # tests have ended so in each world. Both are empty in a state from before they were kept.
+    strays: list[int] = field(default_factory=list)
+    neither: list[int] = field(default_factory=list)
     # The data so far. Missing rows are those that the increments span.
     rows: int = 0
     dropped: int = 0
@@ -29,6 +34,10 @@ class State:
     clock: Clock = field(default_factory=Clock)
     # The rows before the last, for as long as the clock may yet weigh them otherwise.
     opening: list[tuple[Label, list[float]]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.strays = self.strays or [0] * len(self.llr)
+        self.neither = self.neither or [0] * len(self.counts)
 
     @classmethod
     def fresh(cls, sensors: int) -> "State":
@@ -44,18 +53,24 @@ class State:
         """Whether the present test is over."""
         return min(self.verdicts) >= 0
 
+    @property
+    def earlier(self) -> Earlier:
+        """The open test, as the rows to come will find it."""
+        return Earlier(self.start, [None] * len(self.llr) if self.decided else self.decided_at)
+
     def begin_test(self) -> None:
         new = State.fresh(len(self.llr))
         self.llr, self.verdicts, self.steps = new.llr, new.verdicts, new.steps
         self.decided_at, self.start, self.skipped = new.decided_at, None, 0
+        self.strays = new.strays
 
     def suits(self, sensors: int) -> bool:
         """Whether a monitor of this many sensors could have been in this state."""
         own = self.llr, self.verdicts, self.steps, self.decided_at, self.last_values or self.llr
         return (
-            {len(values) for values in own} == {sensors}
+            {len(values) for values in (*own, self.strays)} == {sensors}
             and all(len(values) == sensors for _, values in self.opening)
-            and len(self.counts) == 2**sensors
+            and len(self.counts) == len(self.neither) == 2**sensors
             and set(self.verdicts) <= {-1, 0, 1}
             and (self.last_values is None) == (self.last_time is None)
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from pide.results import Result, table
 from pide.sequential.clock import MISSING_ROWS
-from pide.sequential.monitoring.decisions import SensorRun, name_of
+from pide.sequential.monitoring.decisions import NEITHER, SensorRun, name_of, sensor_label
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.readings import Read, dropped_line
@@ -17,7 +17,8 @@ class Status(Result):
     """The latest test's joint ``decision``, such as "11", and its time; None while undecided.
 
     ``until`` is the time of the last row used, and ``counts`` the number of tests that have ended
-    in each decision. ``read`` says what was read, unless a program fed the values.
+    in each decision; ``neither`` counts those of them in which the data fit neither hypothesis.
+    ``read`` says what was read, unless a program fed the values.
     ``missing_rows`` counts the ticks of an even clock that the increments passed over.
     """
 
@@ -29,6 +30,7 @@ class Status(Result):
     missing_rows: int
     until: Label | None
     counts: dict[str, int]
+    neither: dict[str, int]
     read: Read | None = field(default=None, kw_only=True)
 
     def as_dict(self) -> dict[str, Any]:
@@ -55,6 +57,11 @@ class Status(Result):
             lines = [f"Decision: {self.decision} at {self.at}"]
         else:
             lines = ["Undecided" if self.until is None else f"Undecided at {self.until}"]
+        lines += [
+            f"{own.name} decided on an increment that fits neither hypothesis."
+            for own in self.sensors
+            if own.label == NEITHER
+        ]
         if self.read:
             lines += self.read.summary()
         elif self.dropped_rows:
@@ -66,10 +73,10 @@ class Status(Result):
 
 def status_fields(runner: Runner, state: State) -> dict[str, Any]:
     """The fields of a `Status`."""
-    each = zip(
-        runner.model.names, state.verdicts, state.decided_at, state.llr, state.steps, strict=True
-    )
-    sensors = [SensorRun(name, None if bit < 0 else bit, *rest) for name, bit, *rest in each]  # type: ignore[arg-type]
+    kinds = map(sensor_label, state.verdicts, state.strays)
+    columns = state.verdicts, state.decided_at, state.llr, state.steps, kinds
+    each = zip(runner.model.names, *columns, strict=True)
+    sensors = [SensorRun(name, None if bit < 0 else bit, *rest) for name, bit, *rest in each]
     decided = state.decided
     return {
         "decision": "".join(map(str, state.verdicts)) if decided else None,
@@ -80,6 +87,7 @@ def status_fields(runner: Runner, state: State) -> dict[str, Any]:
         "missing_rows": state.missing,
         "until": state.last_time,
         "counts": dict(zip(runner.worlds, state.counts, strict=True)),
+        "neither": dict(zip(runner.worlds, state.neither, strict=True)),
     }
 
 
@@ -90,7 +98,9 @@ class RestartStatus(Status):
     mean_time_between_false_alarms: float
 
     def summary(self) -> list[str]:
-        counts = ", ".join(f"{n} × {w} ({name_of(w)})" for w, n in self.counts.items() if n)
+        tallies = [(n - self.neither[w], w, name_of(w)) for w, n in self.counts.items()]
+        tallies += [(n, w, "fitting neither hypothesis") for w, n in self.neither.items()]
+        counts = ", ".join(f"{n} × {w} ({kind})" for n, w, kind in tallies if n)
         latest, *rest = super().summary()
         return [
             f"Latest test: {latest[0].lower()}{latest[1:]}",

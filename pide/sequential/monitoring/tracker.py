@@ -68,13 +68,13 @@ class Tracker:
             if self.is_over(state):
                 whole = whole[: np.flatnonzero(whole)[used - 1]]
         else:
-            decisions = Decisions.joined(self.runner.worlds, times, state.start, [])
+            decisions = Decisions.joined(self.runner.model.names, times, state.earlier, [])
         state.dropped += len(whole) - int(np.count_nonzero(whole))
         return decisions
 
     def _take_whole(self, state: State, times: Any, levels: Array) -> tuple[Decisions, int]:
         """Returns the tests that end, and how many of the rows were used."""
-        runner, earlier, start = self.runner, _remembered(state), state.start
+        runner, earlier, before = self.runner, _remembered(state), state.earlier
         batch = TimedRows.after(earlier, times, levels, state.clock)
         increments, faults = increments_of(runner.kinds, batch.times, batch.levels)
         back = runner.lead_in  # increment i ends in row i + back
@@ -100,7 +100,8 @@ class Tracker:
         state.clock = batch.clock(reached)
         kept = 0 if self._may_revise(state.clock) else reached - 1
         *state.opening, (state.last_time, state.last_values) = batch.rows(kept, reached)
-        return Decisions.joined(runner.worlds, batch.times, start, parts), reached - len(earlier)
+        tests = Decisions.joined(runner.model.names, batch.times, before, parts)
+        return tests, reached - len(earlier)
 
     def _revisions(self, batch: TimedRows) -> Iterator[int]:
         """Each row whose time shows that earlier increments span other intervals."""
