@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks import timing
 
 KINDS = "drift", "jumps", "sampled", "sampled-jumps", "one-sensor"
+PEERS = "pyddm", "sequential_analysis", "changepoint_online"
 # Each feature's module, the function there that yields its rows, and that one's first arguments.
 FEATURES = {
     **{kind: ("solving", "evaluation", kind) for kind in KINDS},
@@ -22,6 +23,8 @@ FEATURES = {
     "mesh": ("exits", "meshes"),
     "run": ("data", "run"),
     "monitor": ("data", "monitor"),
+    "chart-row": ("charts", "by_the_row"),
+    "chart-stream": ("charts", "many_series"),
     "fit": ("data", "fit"),
     "simulate": ("data", "simulate"),
     "rates": ("discrete", "rates"),
@@ -44,7 +47,7 @@ def arguments():
         parser.error(f"no feature is called {unknown}; choose from {', '.join(FEATURES)}")
     if options.write and (options.features or options.cpu_time):
         parser.error("--write needs every feature, timed by the wall clock")
-    if missing := [name for name in ("pyddm", "sequential_analysis") if not find_spec(name)]:
+    if missing := [name for name in PEERS if not find_spec(name)]:
         message = (
             f"{' and '.join(missing)} not found; docs/performance.md says how to install peers"
         )
