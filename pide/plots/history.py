@@ -27,10 +27,11 @@ def plot_history(result: History, path: str | Path | None) -> Figure:
     labels = result.sensor_labels
     rows = np.linspace(0, len(labels) - 1, min(len(labels), MAX_POINTS)).astype(int)
     labels = labels.iloc[rows].to_numpy()
+    shades = {name: own for name, own in _SHADES.items() if name != "neither" or name in labels}
     for k, (data, *rest) in enumerate(panels):
         data.plot(*thinned(times, seen.levels[k]), color=INK, lw=0.8)
         data.set_ylabel(as_text(result.sensors[k].name))
-        for name, (colour, alpha, _) in _SHADES.items():
+        for name, (colour, alpha, _) in shades.items():
             # A row's increment covers the time since the row before it.
             shaded = labels[:, k] == name
             style = {"color": colour, "alpha": alpha, "lw": 0, "rasterized": True}
@@ -46,8 +47,7 @@ def plot_history(result: History, path: str | Path | None) -> Figure:
             ratio.set_ylabel("log ratio")
         data.margins(x=0.005)
     time_axis(panels[-1, -1], times, 20)
-    shown = [own for name, own in _SHADES.items() if name != "neither" or (labels == name).any()]
-    patches = [Patch(color=c, alpha=alpha, lw=0, label=text) for c, alpha, text in shown]
+    patches = [Patch(color=c, alpha=alpha, lw=0, label=text) for c, alpha, text in shades.values()]
     figure.legend(handles=patches, loc="outside lower center", ncols=3, frameon=False)
     alarms = len(tests) - result.counts[tests.worlds[0]]
     figure.suptitle(f"{len(tests):,} tests, of which {alarms:,} found a sensor turbulent")

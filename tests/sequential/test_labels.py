@@ -43,7 +43,7 @@ def test_the_models_own_data_always_fit(sigma, law):
 def test_a_sensor_reports_when_it_decides_and_labels_only_its_rows():
     result = pide.run(TWO, ROWS, restart=True)
     [test] = result.decisions
-    assert (test.decision, test.at, test.sensor_at) == ("10", 5, [2, 5])
+    assert (test.decision, test.at, test.at_1, test.at_2) == ("10", 5, 2, 5)
     made = [(own.sensor[-1], own.label, own.start, own.at) for own in result.sensor_decisions]
     assert made == [("1", "turbulent", 1, 2), ("2", "calm", 1, 5), ("1", "turbulent", 6, 7)]
     first, second = (own.dropna().to_dict() for _, own in result.sensor_labels.items())
@@ -67,5 +67,5 @@ def test_a_stream_does_not_hold_a_sensors_decision_back(tmp_path):
         "7   sensor 1 decides 1 (turbulent) after 2 steps from 6",
     ]
     done = CliRunner().invoke(app, [*words, "--json"], input=text)
-    assert [test["sensor_at"] for test in json.loads(done.stdout)["decisions"]] == [[2, 5]]
+    assert [[test["at_1"], test["at_2"]] for test in json.loads(done.stdout)["decisions"]] == [[2, 5]]
     assert json.loads(done.stderr)["at"] == 7

@@ -60,7 +60,7 @@ class SensorDecision(Result):
 class Decision(Result):
     """A finished test, which took the ``steps`` increments from ``start`` to ``at``.
 
-    ``sensor_at`` has the time at which each sensor decided.
+    Of two sensors, the first decided at ``at_1`` and the second at ``at_2``.
     """
 
     decision: str
@@ -68,7 +68,8 @@ class Decision(Result):
     start: Label
     at: Label
     steps: int
-    sensor_at: list[Label] = field(default_factory=list)
+    at_1: Label | None = None
+    at_2: Label | None = None
 
 
 class Earlier(NamedTuple):
@@ -148,7 +149,7 @@ class Decisions(Sequence[Decision]):
             for k, (steps, codes) in enumerate(each):
                 if i or self.earlier.decided_at[k] is None:
                     outcome = int(test["decision"][k]), LABELS[codes[i]]
-                    rows = test["start"], test["sensor_at"][k], steps[i]
+                    rows = test["start"], test.get(f"at_{k + 1}", test["at"]), steps[i]
                     own.append(SensorDecision(self.names[k], *outcome, *rows))
             yield sorted(own, key=attrgetter("steps"))
 
@@ -190,29 +191,32 @@ class Decisions(Sequence[Decision]):
             _labels(times, starts + ended[:, SENSOR_STEPS + k] - 1, before)
             for k, before in enumerate(self.earlier.decided_at)
         ]
-        last = (ended[:, -1] > ended[:, SENSOR_STEPS]).tolist()  # which sensor ended the test
-        columns = [own[chosen].tolist() for own in (self.codes, self.label_codes, self.steps)]
+        codes = self.codes[chosen].tolist(), self.label_codes[chosen].tolist()
+        names = [worlds[code] for code in codes[0]], [LABELS[code] for code in codes[1]]
+        columns = *names, first, self.steps[chosen].tolist(), *decided
+        if len(decided) == 1:
+            return [
+                {"decision": d, "label": kind, "start": start, "at": at, "steps": n}
+                for d, kind, start, n, at in zip(*columns, strict=True)
+            ]
+        second_ends = (ended[:, -1] > ended[:, SENSOR_STEPS]).tolist()
         return [
             {
-                "decision": worlds[code],
-                "label": LABELS[kind],
+                "decision": d,
+                "label": kind,
                 "start": start,
-                "at": at[k],
-                "steps": steps,
-                "sensor_at": at,
+                "at": at_2 if second else at_1,
+                "steps": n,
+                "at_1": at_1,
+                "at_2": at_2,
             }
-            for code, kind, steps, start, k, *at in zip(
-                *columns, first, last, *decided, strict=True
-            )
+            for d, kind, start, n, at_1, at_2, second in zip(*columns, second_ends, strict=True)
         ]
 
     def to_frame(self) -> pd.DataFrame:
-        """The tests as a table. Two sensors' own times are in ``at_1`` and ``at_2``."""
+        """The tests as a table, with a row for each."""
         frame = pd.DataFrame(self.records(), columns=list(Decision.__annotations__))
-        times = frame.pop("sensor_at").tolist()
-        if len(self.names) == 1:
-            return frame
-        return frame.join(pd.DataFrame(times, columns=["at_1", "at_2"]))
+        return frame.drop(columns=["at_1", "at_2"]) if len(self.names) == 1 else frame
 
 
 def _labels(times: pd.Index, rows: Array, before: Label | None) -> list[Any]:
