@@ -25,9 +25,9 @@ from .sequential.model import Model as Model
 from .sequential.monitoring.fusion import FusionCentre as FusionCentre
 from .sequential.run import History as History, Run as Run
 from .sequential.sensor import Hypothesis as Hypothesis, Sensor as Sensor
-from .sequential.simulation.bootstrap import Bootstrap as Bootstrap
+from .sequential.monitoring.bootstrap import Bootstrap as Bootstrap
 from .sequential.simulation.chart_simulation import ChartSimulation as ChartSimulation
-from .sequential.simulation.samples import sample as sample
+from .sequential.samples import sample as sample
 from .sequential.simulation.simulate import Simulation as Simulation
 from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate
 from .solver.problem.domain import Interval as Interval, Rectangle as Rectangle

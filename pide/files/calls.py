@@ -20,7 +20,7 @@ from pide.sequential.sensor import Observation
 
 if TYPE_CHECKING:
     from pide.sequential.fitting.fit import Fit
-    from pide.sequential.simulation.bootstrap import Bootstrap
+    from pide.sequential.monitoring.bootstrap import Bootstrap
 
 MOST_SENSORS = 2
 
@@ -97,7 +97,7 @@ def bootstrap(
     Each of the ``paths`` is made of stretches of the data, with a mean length of ``block`` rows:
     by default the square root of their number.
     """
-    from pide.sequential.simulation.bootstrap import bootstrap
+    from pide.sequential.monitoring.bootstrap import bootstrap
 
     require_runnable(model)
     if model.is_chart:

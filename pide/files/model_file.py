@@ -138,7 +138,7 @@ def _one_law(tables: dict[str, Any] | list[dict[str, Any]]) -> JumpLaw:
 
 
 def _sensors(tables: list[dict[str, Any]]) -> list[Sensor]:
-    readers = {"h0": partial(_hypothesis, "h0"), "h1": _changes}
+    readers: dict[str, Callable] = {"h0": partial(_hypothesis, "h0"), "h1": _changes}
     readers |= {"memory": partial(_part, "memory", Memory), "calm": partial(_part, "calm", Calm)}
     sensors = []
     for number, table in enumerate(tables, 1):

@@ -10,7 +10,7 @@ from pide.files.table_writer import write_table
 from pide.levy.bns import BNS
 from pide.results import Result
 from pide.sequential.model import Model
-from pide.sequential.simulation.samples import sample
+from pide.sequential.samples import sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

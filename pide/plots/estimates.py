@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pide.plots.figure import LOWER, UPPER, as_text, finish, new_figure
-from pide.sequential.simulation.bootstrap import Bootstrap
+from pide.sequential.monitoring.bootstrap import Bootstrap
 from pide.sequential.simulation.chart_simulation import SPACING, ChartSimulation
 from pide.sequential.simulation.simulate import Simulation
 

@@ -15,7 +15,7 @@ from pide.levy import JumpLaw, LevyProcess
 from pide.levy.law import Tilted
 from pide.sequential.alarms.run import ChartRun
 from pide.sequential.evaluate import Evaluation
-from pide.sequential.rules.table import rule_of
+from pide.sequential.rule_table import rule_of
 from pide.sequential.run import History, Run
 from pide.sequential.times import label
 from pide.writing import write_text

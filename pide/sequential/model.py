@@ -23,7 +23,7 @@ from pide.levy import LevyProcess
 from pide.levy.limits import require_in_range
 from pide.numerics import Array
 from pide.sequential.correlation import checked_correlation, correlation_matrix
-from pide.sequential.rules.table import RULES
+from pide.sequential.rule_table import RULES
 from pide.sequential.sensor import Sensor
 
 type Bounds = Sequence[Sequence[float]]
@@ -149,9 +149,10 @@ class Model:
         found: list[Any] = []
         for name, sensor, own in zip(self.names, self.sensors, given, strict=True):
             count = len(sensor.changes)
-            if np.iterable(own) and len(own) != count:
-                raise InputError(f"thresholds: {name} has {count} change(s), not {len(own)}")
-            found += list(own) if np.iterable(own) else [own] * count
+            values = list(own) if np.iterable(own) else [own] * count
+            if len(values) != count:
+                raise InputError(f"thresholds: {name} has {count} change(s), not {len(values)}")
+            found += values
         for value in found:
             require_positive(thresholds=value)
             if value > MAX_THRESHOLD:

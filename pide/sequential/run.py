@@ -96,7 +96,9 @@ class History(Run, RestartStatus):
             rows = [[t.decision, t.label, str(t.start), str(t.at), t.steps] for t in tests]
             if len(self.sensors) > 1:
                 header += [f"{name} at" for name in self.model.names]
-                rows = [[*row, str(t.at_1), str(t.at_2)] for row, t in zip(rows, tests, strict=True)]
+                rows = [
+                    [*row, str(t.at_1), str(t.at_2)] for row, t in zip(rows, tests, strict=True)
+                ]
             parts.insert(0, table(header, rows))
         if len(self.decisions) > SHOWN:
             parts.insert(0, f"The last {SHOWN} of {len(self.decisions)} tests; --json has all.")

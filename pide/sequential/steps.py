@@ -31,7 +31,7 @@ def subdivided(lower: Array, upper: Array, parts: int) -> Array:
     return np.linspace(lower, upper, parts + 1, axis=-1)
 
 
-class Steps:
+class StepTable:
     """log(f¹/f⁰), from a table where the model expects increments and exactly elsewhere."""
 
     def __init__(self, ratio: SampledRatio) -> None:
@@ -150,8 +150,8 @@ class SpanSteps:
     """
 
     def __init__(self, ratio: SampledRatio, cumulative: bool) -> None:
-        self.single, self.cumulative = Steps(ratio), cumulative
-        self._longer: dict[float, Steps] = {}
+        self.single, self.cumulative = StepTable(ratio), cumulative
+        self._longer: dict[float, StepTable] = {}
 
     def tabulated(self, z: Array, spans: Array | None, out: Array) -> None:
         """The step at each increment, or NaN where `fill` must find it."""
@@ -192,8 +192,8 @@ class SpanSteps:
             out[spans == span] = steps(z[spans == span])
         return out
 
-    def _over(self, span: float) -> Steps:
+    def _over(self, span: float) -> StepTable:
         ratio = self.single.ratio
         h0, h1 = (increment.process for increment in ratio.increments)
         with one_thread():
-            return Steps(SampledRatio(h0, h1, span * ratio.interval))
+            return StepTable(SampledRatio(h0, h1, span * ratio.interval))

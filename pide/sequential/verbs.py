@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from pide.sequential.model import Bounds, Model, Thresholds, require_model
+from pide.sequential.rule_table import rule_of
 from pide.sequential.rules.rule import Rule
-from pide.sequential.rules.table import rule_of
 from pide.solver import Solver
 
 

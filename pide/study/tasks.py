@@ -11,7 +11,7 @@ import pide
 from pide.errors import InputError
 from pide.files.model_file import from_document
 from pide.sequential.model import BOUND_NAMES
-from pide.sequential.rules.table import rule_of
+from pide.sequential.rule_table import rule_of
 from pide.solver import checked_solver, checked_tolerance
 
 type Row = dict[str, Any]

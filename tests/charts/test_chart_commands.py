@@ -72,7 +72,7 @@ def test_every_output_of_a_run():
 
 
 def test_a_bad_cell_is_named_by_its_line():
-    Path("bad.csv").write_text("t,a,b\n1,0,0\n2,1,1\n3,oops,1\n4,1,1\n5,1,1\n")
+    Path("bad.csv").write_text("t,a,b\n1,0,0\n2,1,1\n3,1..2,1\n4,1,1\n5,1,1\n")
     done = CliRunner().invoke(app, ["run", "m.toml", "bad.csv"])
     assert done.exit_code == 2 and "a: bad.csv: line 4" in done.stderr
 

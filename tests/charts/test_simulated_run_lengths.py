@@ -10,8 +10,8 @@ from scipy.special import exp1
 
 import pide
 from pide import Hypothesis, Sensor
+from pide.sequential.rule_table import rule_of
 from pide.sequential.rules.cusum import Cusum
-from pide.sequential.rules.table import rule_of
 from pide.sequential.simulation.run_lengths import RunLengths
 from tests.chart_cases import FALL, RISE, cusum, gaussian
 

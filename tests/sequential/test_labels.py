@@ -67,5 +67,7 @@ def test_a_stream_does_not_hold_a_sensors_decision_back(tmp_path):
         "7   sensor 1 decides 1 (turbulent) after 2 steps from 6",
     ]
     done = CliRunner().invoke(app, [*words, "--json"], input=text)
-    assert [[test["at_1"], test["at_2"]] for test in json.loads(done.stdout)["decisions"]] == [[2, 5]]
+    assert [[test["at_1"], test["at_2"]] for test in json.loads(done.stdout)["decisions"]] == [
+        [2, 5]
+    ]
     assert json.loads(done.stderr)["at"] == 7

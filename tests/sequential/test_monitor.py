@@ -7,7 +7,7 @@ import pytest
 import pide
 from pide import InputError, Model
 from pide.sequential.ratio.operator import sampled_ratios
-from pide.sequential.steps import Steps
+from pide.sequential.steps import StepTable
 from tests.cases import ROOT, brownian, counts, jumping, reference, tilted
 
 OIL = reference("oil")
@@ -162,4 +162,4 @@ def test_a_monitor_with_a_density_resumes_with_its_model(tmp_path):
 def test_tabulated_steps_are_the_exact_ones(sensor):
     [ratio] = sampled_ratios(Model([sensor]), 1.0)
     z = np.append(np.sinh(np.random.default_rng(0).uniform(-5, 5, 40)), 0)
-    assert Steps(ratio)(z) == pytest.approx(ratio.steps(z), rel=1e-8, abs=1e-8, nan_ok=True)
+    assert StepTable(ratio)(z) == pytest.approx(ratio.steps(z), rel=1e-8, abs=1e-8, nan_ok=True)

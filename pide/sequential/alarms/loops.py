@@ -13,7 +13,7 @@ from pide.numerics.lookup import inlined, threaded, value_at
 from pide.numerics.packs import Curves, curve_of
 from pide.sequential.alarms.state import Figures
 from pide.sequential.filtering import ACTIVE, remember, residual
-from pide.sequential.rules.stopping import Recursion, after
+from pide.sequential.stopping import Recursion, after
 
 INCREMENT, DIFFERENCE, LOG_RETURN, PERCENT_LOG_RETURN = range(4)
 KINDS = "increment", "difference", "log-return", "percent-log-return"

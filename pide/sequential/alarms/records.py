@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from pide.sequential.result import Result
+from pide.results import Result
 from pide.sequential.times import Label
 
 # An alarm goes on with an episode if the rows between the last alarm and its own onset are at most

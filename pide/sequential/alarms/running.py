@@ -207,7 +207,8 @@ class RunningCharts:
     def _bind(self) -> Callable[[int, float], bool]:
         """The loop for a quiet row, with all its arguments but the row's number and spacing."""
         singles, clocks = np.full(len(self.kinds), np.inf), self.state.clocks
-        singles[self.cumulative] = [longest_single(clocks.get(k, Clock())) for k in self.cumulative]
+        for k in self.cumulative.tolist():
+            singles[k] = longest_single(clocks.get(k, Clock()))
         room = self._values, np.empty(len(singles)), np.empty(len(self.model.charts))
         tables = loops.RowTables(*self._steps.packed, singles, *room)
         fixed = self.rule.recursion, self._panel, tables, self.state.figures

@@ -91,7 +91,7 @@ class ChartState(Tally):
 
     def saved(self) -> SavedCharts:
         figures = {
-            name: np.where(np.isnan(array), None, array).tolist()  # type: ignore[call-overload]
+            name: np.where(np.isnan(array), np.array(None), array).tolist()
             for name, array in self.figures._asdict().items()
         }
         times = {row: self.onset_time(row) for row in self.onset_rows()}

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pide.results import Result, table
 from pide.sequential.alarms.records import Episode, Misfit
 from pide.sequential.alarms.state import ChartState
 from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.model import Model
 from pide.sequential.readings import Read, dropped_line
-from pide.sequential.result import Result, table
 from pide.sequential.rules.rule import ChartRule
 from pide.sequential.times import Label
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.lookup import inlined, threaded
-from pide.sequential.rules.stopping import UNDECIDED, Region, verdicts
+from pide.sequential.stopping import UNDECIDED, Region, verdicts
 
 # The rows of a tally, by sensor. A stray is a last increment that neither hypothesis explains.
 VERDICT, STEPS, ROW, INTERVALS, STRAY = range(5)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pide.errors import InputError
 from pide.sequential.model import Model, require_model
-from pide.sequential.rules.table import rule_of
+from pide.sequential.rule_table import rule_of
 
 SHOWN = 6
 

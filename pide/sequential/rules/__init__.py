@@ -1,1 +1,1 @@
-"""When to stop: a class for each rule, and the table that finds it by name."""
+"""When to stop: a class for each rule. `rule_table` finds one by its name."""

@@ -14,7 +14,7 @@ from pide.sequential.design.rectangle import goal_of
 from pide.sequential.evaluate import Evaluation, evaluate
 from pide.sequential.model import Model
 from pide.sequential.rules.rule import DecisionRule
-from pide.sequential.rules.stopping import verdict
+from pide.sequential.stopping import verdict
 
 
 class Intervals(NamedTuple):

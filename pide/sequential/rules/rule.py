@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential.model import Model
-from pide.sequential.rules.stopping import Recursion, Region
+from pide.sequential.stopping import Recursion, Region
 
 
 class Rule(ABC):

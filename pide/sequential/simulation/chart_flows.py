@@ -15,10 +15,10 @@ from pide.numerics.lookup import draw_bin, inlined, threaded
 from pide.numerics.packs import Histograms, histogram_of
 from pide.sequential.chart_ratios import first_charts
 from pide.sequential.model import Model
-from pide.sequential.rules.stopping import Recursion, flowed
 from pide.sequential.simulation.factors import Factors, draw_factors, factors_of, shared_noise
 from pide.sequential.simulation.motion import Motions, motions
 from pide.sequential.simulation.plan import DEFAULT_PATHS
+from pide.sequential.stopping import Recursion, flowed
 
 # In one stretch a ratio moves by about its reach. That is at most this, and a sixth of the
 # threshold, and a quarter of the way that is left; but no less than a twentieth of its most.

@@ -8,9 +8,9 @@ from pide.errors import require_count
 from pide.numerics import Array
 from pide.results import Result, table
 from pide.sequential.model import Model
-from pide.sequential.rules.stopping import Recursion
 from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS
 from pide.sequential.simulation.run_lengths import RunLengths
+from pide.sequential.stopping import Recursion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

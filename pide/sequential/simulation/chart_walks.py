@@ -11,11 +11,11 @@ from pide.numerics.lookup import Histogram, inlined, threaded, value_at
 from pide.numerics.packs import Curves, Histograms, curve_of, histogram_of
 from pide.sequential.chart_ratios import ChartRatios, about_chart, first_charts
 from pide.sequential.model import Model
-from pide.sequential.rules.stopping import Recursion, after
 from pide.sequential.simulation.factors import Factors, draw_factors, factors_of, shared_noise
 from pide.sequential.simulation.sampled_paths import Source, draw_count, draw_increment
 from pide.sequential.simulation.sources import poisson, source
-from pide.sequential.steps import Steps
+from pide.sequential.steps import StepTable
+from pide.sequential.stopping import Recursion, after
 
 
 class Sources(NamedTuple):
@@ -53,7 +53,7 @@ class ChartWalks:
         curves, sources = [], []
         for ratio, c in zip(ratios.distinct, np.unique(ratios.places, True)[1], strict=True):
             with about_chart(model, model.charts[c]):
-                curves.append(Steps(ratio).whole_curve)
+                curves.append(StepTable(ratio).whole_curve)
                 for i, increment in enumerate(ratio.increments):
                     share = factors.share if increment.variance else 0.0
                     sources.append(source(ratio, i, share, shock_rate))

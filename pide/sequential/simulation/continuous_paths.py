@@ -12,7 +12,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.lookup import Histogram, draw, inlined, threaded
-from pide.sequential.rules.stopping import verdict
+from pide.sequential.stopping import verdict
 
 MOST_HALVINGS = 32
 

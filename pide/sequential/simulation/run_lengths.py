@@ -11,7 +11,6 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.sequential.model import Model
-from pide.sequential.rules.stopping import Recursion
 from pide.sequential.simulation.plan import (
     BLOCK,
     DEFAULT_PATHS,
@@ -20,6 +19,7 @@ from pide.sequential.simulation.plan import (
     generator,
     in_parallel,
 )
+from pide.sequential.stopping import Recursion
 
 USUAL_DRAWS = 5e8  # for the calm runs, and again for the delays, unless the paths are given
 PILOT_PATHS, PILOT_DRAWS = 16, 1e9
@@ -87,7 +87,7 @@ class RunLengths:
             if steady:
                 starts.append(self._settled(count, stages, rng))
             found = [[self._times(world, start, rng) for world in worlds] for start in starts]
-            return np.moveaxis(found, -1, 0)
+            return np.moveaxis(np.array(found), -1, 0)
 
         return MeanTimes(*(own[:, places] for own in self._averaged(times, paths, _DELAYS)))
 

@@ -12,7 +12,7 @@ from pide.sequential.simulation.plan import PathPlan
 from pide.sequential.simulation.rare import NO_LEAD, RareSteps
 from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_rows, sampled_paths
 from pide.sequential.simulation.sources import poisson, source
-from pide.sequential.steps import Steps
+from pide.sequential.steps import StepTable
 
 if TYPE_CHECKING:
     from pide.sequential.rules.rule import DecisionRule
@@ -24,7 +24,7 @@ class SampledSimulator:
         self.ratios = sampled_ratios(model, interval)
         self.bounds = rule.bounds
         self.region = rule.region(np.array([ratio.tie for ratio in self.ratios]))
-        self.curves = [Steps(ratio).whole_curve for ratio in self.ratios]
+        self.curves = [StepTable(ratio).whole_curve for ratio in self.ratios]
         noisy = all(process.sigma for sensor in model.sensors for process in sensor.processes)
         shares = abs(model.correlation) * noisy, model.correlation * noisy
         shock_rate = model.common_jump_rate

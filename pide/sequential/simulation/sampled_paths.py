@@ -6,7 +6,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.numerics.lookup import Curve, Histogram, draw, draw_bin, inlined, threaded, value_at
-from pide.sequential.rules.stopping import Region, verdicts
+from pide.sequential.stopping import Region, verdicts
 
 
 class Source(NamedTuple):

@@ -16,8 +16,8 @@ from pide.sequential.model import Model
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Rows, observe
 from pide.sequential.readings import Read
-from pide.sequential.rules.stopping import Region, verdicts
 from pide.sequential.simulation.plan import MAX_PATHS, MIN_PATHS, PathPlan, averages, generator
+from pide.sequential.stopping import Region, verdicts
 from pide.sequential.times import label
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The rules by name. A new rule is one file, and one row here."""
+"""The rules by name. A new rule is one file in rules/, and one row here."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -33,4 +33,4 @@ RULES = {
 
 def rule_of(model: "Model") -> "Rule":
     """The model's rule. Its file is imported only now."""
-    return resolve_name(f"{__package__}.{RULES[model.rule].place}")(model)
+    return resolve_name(f"{__package__}.rules.{RULES[model.rule].place}")(model)
