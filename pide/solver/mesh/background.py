@@ -72,6 +72,7 @@ class Background:
 
         # The first entry of each rectangle that the owned cells of the mesh touch.
         self._overlaps, self._touched = self._overlap_matrix()
+        self._transposed = self._overlaps.T
         within = np.add.outer(width * np.arange(count), np.arange(count))
         self._with_mesh = _Exchange(shape, np.add.outer(self._touched, within).ravel(), comm)
         columns = np.add.outer(count * self.cells[1], np.arange(count))
@@ -92,7 +93,7 @@ class Background:
 
     def test(self, rows: Array) -> Array:
         """The integrals of a grid function against the mesh's basis."""
-        return self.space.to_owners(self._overlaps.T @ self._with_mesh.fetch(rows))
+        return self.space.to_owners(self._transposed @ self._with_mesh.fetch(rows))
 
     def turn(self, rows: Array) -> Array:
         """This rank's rows of the transposed matrix."""

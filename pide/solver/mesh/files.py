@@ -23,6 +23,8 @@ def read_mesh(path: Path) -> tuple[Array, Array]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"the file is past the limit of {MAX_BYTES // 10**9} GB")
+        if not path.stat().st_size:
+            raise ValueError("the file is empty")
         points, blocks = reader(path)
         return points, straight_cells(blocks)
     except InputError:

@@ -13,7 +13,7 @@ symmetric interior penalty method with upwinding: see Houston, Schwab and Süli,
 hp-finite element methods for advection-diffusion-reaction problems" (2002).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import basix.ufl
@@ -128,4 +128,7 @@ def _compiled(form: ufl.Form) -> fem.forms.CompiledForm:
     flags = ["-O2", "-g0", "-ftree-vectorize"]
     with compiler_cache() as folder:
         options = {"cache_dir": folder, "cffi_extra_compile_args": flags}
-        return fem.compile_form(MPI.COMM_SELF, form, jit_options=options)
+        compiled = fem.compile_form(MPI.COMM_SELF, form, jit_options=options)
+    # DOLFINx searches the whole form for its coefficients at every use, which can take longer
+    # than the assembly. A short form with the same coefficients gives it the same list.
+    return replace(compiled, ufl_form=sum(ufl.inner(c, c) for c in form.coefficients()) * ufl.dx)

@@ -34,6 +34,7 @@ class LineGrid:
         rows = np.add.outer(starts.argsort().argsort(), len(starts) * np.arange(count))
         places = np.broadcast_arrays(rows[..., None], space.dofs[:, None])
         self._overlaps = sparse.csr_array((entries.ravel(), tuple(p.ravel() for p in places)))
+        self._transposed = self._overlaps.T
 
     def project(self, x: Array) -> Array:
         """The inner columns' coefficients of a function on the mesh."""
@@ -41,7 +42,7 @@ class LineGrid:
 
     def test(self, coefficients: Array) -> Array:
         """The integrals of a function on the inner cells against the mesh's basis."""
-        return coefficients @ self._overlaps
+        return self._transposed @ coefficients
 
     def exterior(self, problem: Problem) -> Array:
         """The other columns' coefficients of the exterior's data."""

@@ -19,6 +19,7 @@ from pide.solver.mesh.curved import Block, fans
 type Layout = list[tuple[str, int]]
 
 INT, SIZE, REAL = "int", "size", "real"
+_LINE_END = rb"[ \t]*(?:\r\n?|\n)"
 _RUN = 1000  # records that are tried at once with one layout
 
 # Gmsh's element types, by rising order. An incomplete element has no inner nodes.
@@ -129,7 +130,7 @@ def _numbers(text: memoryview) -> Array:
 class _MshFile:
     def __init__(self, content: bytes) -> None:
         self._content, self._types = content, None
-        header = re.search(rb"\$MeshFormat\s+([\d.]+)\s+([01])\s+(\d+)[ \r]*\n", content)
+        header = re.search(rb"\$MeshFormat\s+([\d.]+)\s+([01])\s+(\d+)" + _LINE_END, content)
         if header is None:
             if b"$NOD" not in content:
                 raise ValueError("it has no $MeshFormat section")
@@ -148,7 +149,7 @@ class _MshFile:
 
     def sections(self, name: str) -> Iterator[_Section]:
         closing = b"$END" if self.version == 1 else b"$End"
-        for opening in re.finditer(rb"\$" + name.encode() + rb"[ \t\r]*\n", self._content):
+        for opening in re.finditer(rb"\$" + name.encode() + _LINE_END, self._content):
             end = self._content.find(closing + name.encode(), opening.end())
             if end < 0:
                 raise ValueError(f"it ends within its ${name} section")

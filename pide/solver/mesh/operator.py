@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +85,12 @@ class MeshOperator:
         is_large = self.space.map.size_global > tuning.MULTIGRID_FROM
         return is_large and not self.space.element.discontinuous
 
+    @property
+    def _preconditioner(self) -> dict[str, Any]:
+        if self.space.mesh.dimension == 1:
+            return tuning.BANDED_FACTORISATION
+        return tuning.MULTIGRID if self._uses_multigrid else tuning.FACTORISATION
+
     @cached_property
     def _solver(self) -> PETSc.KSP:
         return self._krylov(self._approximation, transposed=False)
@@ -103,7 +110,7 @@ class MeshOperator:
         solver.setOperators(matrix, approximation)
         solver.setOptionsPrefix(_PREFIX)
         options = PETSc.Options(_PREFIX)
-        chosen = tuning.GMRES | (tuning.MULTIGRID if self._uses_multigrid else tuning.FACTORISATION)
+        chosen = tuning.GMRES | self._preconditioner
         ours = {name: value for name, value in chosen.items() if name not in options}
         for name, value in ours.items():
             options[name] = value

@@ -28,6 +28,8 @@ def first_mesh(
     if not isinstance(domain, Mesh):
         with together(comm):
             grid = ScaledGrid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
+        while problem.dimension == 1 and len(grid.meshes[0]) <= tuning.LEAST_INTERVAL_CELLS:
+            grid = grid.halved()
         grid = without_slivers(grid)
         return Mesh.from_lines(grid.meshes, comm), grid
     if domain.dimension == 1:

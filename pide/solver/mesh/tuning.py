@@ -51,6 +51,7 @@ LANDINGS = (0.125, 0.375, 0.625, 0.875)  # quantiles of a walk's first step, whe
 # Speed: the first mesh, and its refinement.
 
 INTERVAL_DEGREE = 6
+LEAST_INTERVAL_CELLS = 10  # so few cost less than a round of refinement does
 RECTANGLE_DEGREE = 4
 TRIANGLE_DEGREE = 3
 FIRST_GRID_SHARE = 0.1  # of the tolerance, to which the first grid is graded
@@ -84,6 +85,7 @@ MULTIGRID = {
     "pc_hypre_boomeramg_strong_threshold": 0.4,
 }
 FACTORISATION = {"pc_type": "lu", "pc_factor_mat_solver_type": "mumps", "mat_mumps_icntl_14": 60}
+BANDED_FACTORISATION = {"pc_type": "lu"}  # on an interval, MUMPS takes longer to start
 STEP_FINENESS = 5  # a discontinuous element can step, which acts like so much shorter a wave
 WIDEST_WAVE = 1 / 3  # of the domain's width
 FINE_WAVE_POWER = 4  # the finest waves count for more, as there are many of them

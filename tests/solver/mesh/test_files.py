@@ -45,9 +45,10 @@ def bowl_on_the_edges(x, y):
     return np.where(np.maximum(abs(x - 0.5), abs(y - 0.5)) > 0.4999, -x * x, 7)
 
 
-def test_windows_line_ends_and_a_byte_order_mark(tmp_path):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_other_line_ends_and_a_byte_order_mark(newline, tmp_path):
     text = (SAMPLES / "v42.msh").read_text()
-    (tmp_path / "a.msh").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "a.msh").write_text(text, encoding="utf-8-sig", newline=newline)
     assert (Mesh.read(tmp_path / "a.msh").corners == Mesh.read(SAMPLES / "v42.msh").corners).all()
 
 
