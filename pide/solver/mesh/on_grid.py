@@ -24,18 +24,24 @@ class GridFunction:
 
     def __call__(self, *points: Array) -> Array:
         """[x] or [x, y], at points within the ends."""
-        values = _rows(self._axes[0], points[0]) @ self._coefficients
         if len(points) == 1:
-            return values[:, 0]
-        return values @ _rows(self._axes[1], points[1]).T
+            values, columns = _basis(self._axes[0], points[0])
+            return np.vecdot(values, self._coefficients[columns, 0])
+        first, second = map(_rows, self._axes, points)
+        return first @ self._coefficients @ second.T
 
 
-def _rows(axis: Space, x: Array) -> sparse.csr_array:
-    """[point, column]: the values of the axis's orthonormal polynomials."""
+def _basis(axis: Space, x: Array) -> tuple[Array, Array]:
+    """[point, degree]: the orthonormal polynomials of each point's cell, and their columns."""
     cells = np.searchsorted(axis.mesh[1:-1], x)
     degrees, widths = np.arange(axis.degree + 1), axis.widths[cells]
     values = legendre.legvander(2 * (x - axis.mesh[cells]) / widths - 1, axis.degree)
     values *= np.sqrt((2 * degrees + 1) / widths[:, None])
-    columns = cells[:, None] + axis.cells * degrees
-    starts = len(degrees) * np.arange(len(x) + 1)
+    return values, cells[:, None] + axis.cells * degrees
+
+
+def _rows(axis: Space, x: Array) -> sparse.csr_array:
+    """The same as a matrix [point, column]."""
+    values, columns = _basis(axis, x)
+    starts = (axis.degree + 1) * np.arange(len(x) + 1)
     return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(x), axis.size))
