@@ -156,8 +156,9 @@ def _chance(
 
 
 def _solved(answer: Answer, problem: Problem, tolerance: float, scale: float | None) -> Answer:
-    batch = Batch((problem,), np.array([tolerance]))
-    level = refine(TwoDegrees(batch, MeshSystem.first(problem, tolerance, None), scale))
+    # The data are smooth but for the tiny steps of another solve, which need no nodes.
+    first = MeshSystem.first(problem, tolerance, None, graded_as=replace(problem, exterior=0.0))
+    level = refine(TwoDegrees(Batch((problem,), np.array([tolerance])), first, scale))
     assert isinstance(level.system, MeshSystem)
     value, accuracy = level.values.item(), level.errors.item()
     return replace(answer, inner=GridFunction(level.system), value=value, accuracy=accuracy)

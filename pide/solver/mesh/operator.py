@@ -71,10 +71,11 @@ class MeshOperator:
         solver = self._adjoint_solver if transposed else self._solver
         solver.setTolerances(rtol=tolerance, atol=1e-300, max_it=tuning.MAX_ITERATIONS)
         self._in.array_w[:] = load
-        if transposed and solver is self._solver:
-            solver.solveTranspose(self._in, self._out)
-        else:
-            solver.solve(self._in, self._out)
+        solve = solver.solveTranspose if transposed and solver is self._solver else solver.solve
+        try:
+            solve(self._in, self._out)
+        except PETSc.Error as error:
+            raise error.__cause__ or error from None  # such as an interrupt from the keyboard
         self.iterations = solver.getIterationNumber()
         if solver.getConvergedReason() < 0:
             raise SolveError(f"the mesh solver's GMRES did not converge in {self.iterations} steps")

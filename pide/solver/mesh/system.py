@@ -66,9 +66,17 @@ class MeshSystem:
 
     @classmethod
     def first(
-        cls, problem: Problem, tolerance: float, degree: int | None, shared: bool = True
+        cls,
+        problem: Problem,
+        tolerance: float,
+        degree: int | None,
+        shared: bool = True,
+        graded_as: Problem | None = None,
     ) -> "MeshSystem":
-        """A `Mesh` has its own ranks. A rectangle is split among all, if it is to be ``shared``."""
+        """A `Mesh` has its own ranks. A rectangle is split among all, if it is to be ``shared``.
+
+        The first mesh follows the data of the problem, or of another that it is ``graded_as``.
+        """
         comm: MPI.Comm = MPI.COMM_SELF  # an interval is too small to share
         if isinstance(problem.domain, Mesh):
             comm = problem.domain.comm
@@ -78,7 +86,7 @@ class MeshSystem:
         start.require_one_problem(problem, [tolerance, degree or 0], comm)
         with together(comm):
             refuse_ties(problem)
-        mesh, grid = start.first_mesh(problem, tolerance, comm)
+        mesh, grid = start.first_mesh(graded_as or problem, tolerance, comm)
         return cls(problem, mesh, start.first_element(problem, mesh, degree), tolerance, grid)
 
     def at(self, points: Array) -> Array:
