@@ -95,7 +95,7 @@ class MeshSpace:
         pattern.finalize()
         # On the team's communicator, where `free_dropped` will look for it.
         matrix = cpp.la.petsc.create_matrix(self.mesh.comm, pattern, None)
-        petsc.assemble_matrix(matrix, form)
+        petsc.assemble_matrix(matrix, form)  # type: ignore[arg-type]
         matrix.assemble()
         return matrix
 
