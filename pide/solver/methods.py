@@ -20,6 +20,8 @@ class OnMesh:
 
     def refusal(self, batch: Batch) -> str | None:
         problem = (batch.whole or batch).problem
+        if problem.reflect is not None:
+            return "reflection"
         if batch.is_of_exits and any(
             is_lattice(problem.marginal(k)) for k in range(problem.dimension)
         ):
@@ -57,6 +59,8 @@ def method_for(batch: Batch, solver: Solver | None, after: Method | None = None)
             refusal = method.refusal(batch)
             if refusal is None:
                 return method
+    if solver is None:
+        raise InputError(f"neither solver can take {refusal}")
     other = "mesh" if solver == "tensor" else "tensor"
     raise InputError(f"the {solver} solver cannot take {refusal}; the {other} solver can")
 

@@ -1,8 +1,9 @@
 """The general exit problem."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +29,9 @@ class Problem:
 
         u(x) = E[e^{−∫q} g(X(τ)) + ∫ e^{−∫q} f(X(t)) dt up to τ],   from X(0) = x.
 
-    ``start`` is the point, or the list of points, at which u is wanted most.
+    ``start`` is the point, or the list of points, at which u is wanted most. The part of the
+    boundary where ``reflect`` is true is no exit: the process is pushed back along the normal,
+    and a jump past that part lands on it.
     """
 
     generator: Generator | Operator
@@ -38,6 +41,7 @@ class Problem:
     exterior: Data = 0.0
     killing: Data = 0.0
     start: ArrayLike | None = None
+    reflect: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.generator, Operator):  # pide's own, which needs no checks
@@ -47,6 +51,10 @@ class Problem:
         if not isinstance(self.domain, Domain):
             raise InputError("the domain must be a pide.Interval, a pide.Rectangle or a pide.Mesh")
         require_data(source=self.source, exterior=self.exterior, killing=self.killing)
+        if self.reflect is not None and not callable(self.reflect):
+            raise InputError(
+                f"reflect must be a function, such as lambda x: x <= 0, not {self.reflect!r}"
+            )
         outside = self.starts[:, ~self.domain.contains(self.starts)]
         if outside.size:
             raise InputError(f"the start {spelt(outside[:, 0])} is outside the domain")
@@ -96,6 +104,24 @@ class Problem:
             wanted = "a number" if self.dimension == 1 else "a pair (x, y)"
             raise InputError(f"start must be {wanted} or a list of them, not {self.start!r}")
         return points.reshape(-1, self.dimension).T
+
+    @cached_property
+    def reflecting_sides(self) -> Array | None:
+        """Of a box, as [axis, lower or upper]; or None if a side reflects only in part."""
+        sides = np.zeros((self.dimension, 2), bool)
+        if self.reflect is None:
+            return sides
+        fractions = (np.arange(SCAN) + 0.5) / SCAN if self.dimension == 2 else np.zeros(1)
+        for k, end in np.ndindex(sides.shape):
+            points = self.bounds[:, :1] + np.diff(self.bounds) * fractions
+            points[k] = self.bounds[k, end]
+            chosen = sample("reflect", self.reflect, points) != 0
+            points[k] += self.skin[k] if end else -self.skin[k]  # where x < 0 holds too
+            chosen |= sample("reflect", self.reflect, points) != 0
+            if chosen.any() != chosen.all():
+                return None
+            sides[k, end] = chosen.all()
+        return sides
 
     @cached_property
     def probes(self) -> Array:
