@@ -1,7 +1,5 @@
 """Read a model from TOML."""
 
-import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import MISSING, Field, fields
 from functools import cache, partial
@@ -11,16 +9,13 @@ from typing import Any, Literal, overload
 from pydantic import TypeAdapter, ValidationError
 
 from pide.errors import InputError, about, require_known
-from pide.files.text import read_text
+from pide.files.document import read_document, without_version
 from pide.levy import LAWS, JumpLaw, Sum
 from pide.levy.bns import BNS
 from pide.sequential.calm.period import Calm
 from pide.sequential.memory import Memory
 from pide.sequential.model import Model
 from pide.sequential.sensor import Hypothesis, Sensor
-
-MAX_BYTES = 50_000_000  # the correlations of 1,000 sensors take half of this
-VERSION = 1
 
 # The types of the keys that are not plain numbers, and how a message describes them.
 _NUMBER = float, "a number"
@@ -56,9 +51,6 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "kappa_variance": _PAIR,
 }
 _FILE_NAMES = {"sensors": "sensor"}
-# The parser's time and memory grow with the square of a dotted key's parts.
-_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
-_TOO_DEEP = "its lists or tables are nested too deeply"
 _adapter = cache(TypeAdapter)
 
 
@@ -90,34 +82,9 @@ def load(path: str | Path, kind: Literal["model", "pair"] | None = None) -> Any:
         return pair_from(document, Path(path).parent)
 
 
-def read_document(path: str | Path, limit: int = MAX_BYTES) -> dict[str, Any]:
-    text = read_text(path, limit)
-    if _LONG_KEY.search(text):
-        raise InputError(_TOO_DEEP)
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise InputError(_TOO_DEEP) from None
-    except tomllib.TOMLDecodeError as error:
-        if Path(path).suffix.lower() != ".toml":  # such as data given before the model
-            raise InputError(f"a TOML file is needed here, and this is none: {error}") from None
-        # Quoting the line shows what an editor hides, such as a space that does not break.
-        place = re.search(r"at line (\d+)", str(error))
-        line = f": {text.split('\n')[int(place[1]) - 1]!r:.80}" if place else ""
-        raise InputError(f"not valid TOML: {error}{line}") from None
-    except ValueError:  # Python's own limit on the digits of an integer
-        raise InputError("a whole number has thousands of digits") from None
-
-
 def from_document(document: dict[str, Any]) -> Model:
     """The model with these keys of a model file."""
     return _build(Model, without_version(document), sensor=_sensors, rule=str.lower)
-
-
-def without_version(document: dict[str, Any]) -> dict[str, Any]:
-    if (version := document.get("version", VERSION)) != VERSION:
-        raise InputError(f"version is {version!r}, but this release needs the number {VERSION}")
-    return {key: value for key, value in document.items() if key != "version"}
 
 
 def load_bns(path: str | Path) -> BNS | None:

@@ -9,7 +9,7 @@ import numpy as np
 import tomli_w
 
 from pide.errors import InputError
-from pide.files.model_file import VERSION
+from pide.files.document import VERSION
 from pide.levy import LAWS, JumpLaw
 from pide.sequential.model import Model, require_model
 from pide.writing import write_text

@@ -6,7 +6,7 @@ from typing import Any
 
 import pide
 from pide.errors import InputError, about, require_finite, require_known
-from pide.files.model_file import without_version
+from pide.files.document import without_version
 
 _KINDS = ["transition", "jacobian", "potential", "probabilities", "fit", "distribution"]
 _READ_OPTIONS = ["encoding", "format"]

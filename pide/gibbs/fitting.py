@@ -17,7 +17,7 @@ MIN_SYMBOLS = 50
 
 
 @dataclass(frozen=True, repr=False)
-class Fit:
+class Training:
     """What a measure was fitted to. ``losses`` are the held-out entropies of the orders tried."""
 
     data: Sequences
@@ -44,7 +44,7 @@ def fitted(data: Sequences, order: int | None, smoothing: float) -> Measure:
                 break
         order = int(np.argmin(losses))
     return _measure(
-        Fit(data, order, smoothing, losses), " (chosen on held-out data)" * bool(losses)
+        Training(data, order, smoothing, losses), " (chosen on held-out data)" * bool(losses)
     )
 
 
@@ -60,7 +60,7 @@ def trial_folds(measures: Sequence[Measure]) -> list[list[Sequences]]:
     return [_cut_in_folds(m.fit.data if m.fit else m.sample(size, 0)) for m in measures]
 
 
-def _measure(fit: Fit, chosen: str) -> Measure:
+def _measure(fit: Training, chosen: str) -> Measure:
     data, order, smoothing = fit.data, fit.order, fit.smoothing
     require_order(data.symbols, order)
     if not (counts := _counts(data, order)).any():

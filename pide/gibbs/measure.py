@@ -18,7 +18,7 @@ from pide.gibbs.sequences import Sequences, check_alphabet
 from pide.numerics import Array
 
 if TYPE_CHECKING:
-    from pide.gibbs.fitting import Fit
+    from pide.gibbs.fitting import Training
     from pide.gibbs.infinite_range import Cut
 
 MAX_EDGES = 2**24
@@ -37,7 +37,7 @@ class Measure:
     alphabet: str | None = None
     pressure: float = 0.0
     notes: list[str] = field(default_factory=list)
-    fit: "Fit | None" = None
+    fit: "Training | None" = None
     cut: "Cut | None" = None
 
     def __post_init__(self) -> None:

@@ -191,6 +191,13 @@ def _each_alone(whole: Batch, solver: Solver) -> tuple[Level, ...]:
     allowed = ALONE_SHARE * whole.tolerances / shares.sum(axis=0)
     # A small share may spend what would be a small part of the other's allowance.
     tolerances = np.minimum(allowed * (0.9 + 0.1 / shares), LOOSEST)
+    met = [level.meets(own) for level, own in zip(firsts, tolerances, strict=True)]
+    if all(met):
+        return tuple(firsts)
+    if any(met):  # the other may spend all that this one has left
+        done, other = met.index(True), met.index(False)
+        left = ALONE_SHARE * whole.tolerances - shares[done] * firsts[done].accuracies
+        tolerances[other] = np.clip(left / shares[other], tolerances[other], LOOSEST)
     return tuple(map(settled, methods, firsts, tolerances))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pide.errors import InputError, about, require_count, require_known
-from pide.files.model_file import read_document, without_version
+from pide.files.document import read_document, without_version
 from pide.files.model_writer import to_document
 from pide.sequential.model import Model
 from pide.study import identity, sources

@@ -11,7 +11,7 @@ from pide.errors import InputError
 from pide.files.table.binding import Wanted, bind
 from pide.files.table.delimited import text_cells
 from pide.files.table.layout import Layout
-from pide.files.table.reader import Batch, TableReader
+from pide.files.table.reader import RowBatch, TableReader
 from pide.files.table.spelling import Spelling
 from pide.numerics import Array
 from pide.sequential.readings import Origin, Readings, joined
@@ -81,7 +81,7 @@ class GrowingTable:
             follows = self._last is None or not len(times) or self._last <= times[0]
             self._is_sorted = follows and times.is_monotonic_increasing
 
-    def _batch(self, data: bytes, line: int) -> Batch:
+    def _batch(self, data: bytes, line: int) -> RowBatch:
         reader, is_first, self._unread = self._reader, data == self._unread, None
         if is_first:
             return reader.first

@@ -52,10 +52,10 @@ class TableReader:
         self.spellings: dict[Key, Key] = {}
         self._numbers: dict[tuple[int, Key], Numbers] = {}
 
-    def batch(self, cells: TableCells, after: Any = None) -> "Batch":
+    def batch(self, cells: TableCells, after: Any = None) -> "RowBatch":
         """These rows of the table, which follow one at the time ``after``."""
         time, values = list(self.roles.time.values()), self.roles.values
-        return Batch(self, without_notes(cells, time, values), after)
+        return RowBatch(self, without_notes(cells, time, values), after)
 
     def offers(self, source: int, keys: Iterable[Key]) -> list[Offer]:
         headers = self.first.cells.headers
@@ -89,7 +89,7 @@ class TableReader:
         return ""
 
 
-class Batch:
+class RowBatch:
     """Some rows of a ``table``."""
 
     def __init__(self, table: TableReader, cells: TableCells, after: Any) -> None:

@@ -1,6 +1,6 @@
 """Linear systems on a tensor product, which are never formed as matrices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -26,12 +26,6 @@ class KroneckerSystems:
     step: float
     diffusive: bool  # then eigenvectors have a fair chance of being well conditioned
 
-    def part(self, index: tuple[slice, ...], diffusive: bool) -> "KroneckerSystems":
-        """A part of the batch, whose matrices are reduced by themselves."""
-        (a1, a2), (b1, b2) = self.generators, self.couplers
-        generators, couplers = (a1[index], a2[index]), (b1[index], b2[index])
-        return replace(self, generators=generators, couplers=couplers, diffusive=diffusive)
-
     def leading(self, rows: int, columns: int) -> "KroneckerSystems":
         """The systems on the first unknowns of each axis."""
         (a1, a2), (b1, b2) = self.generators, self.couplers
@@ -42,19 +36,6 @@ class KroneckerSystems:
             self.step,
             self.diffusive,
         )
-
-    def __call__(self, x: Array) -> Array:
-        """Apply the operator to ``x``, which may hold only the leading unknowns."""
-        (a1, a2), (b1, b2), (rows, columns) = self.generators, self.couplers, x.shape[-2:]
-        along_first, a2 = a1[..., :rows] @ x, a2[..., :columns].mT
-        image = np.zeros((*along_first.shape[:-1], a2.shape[-1]))
-        image[..., :columns] = along_first
-        image[..., :rows, :] += x @ a2
-        if self.step:
-            image += self.step * along_first @ a2
-        for term, coupling in enumerate(self.couplings):
-            image += coupling * b1[..., term, :, :rows] @ x @ b2[..., term, :, :columns].mT
-        return image
 
     def solve(self, loads: Array, tolerance: float, transposed: bool = False) -> Array:
         """Solve to a relative ``tolerance``, in a norm close to the energy norm."""

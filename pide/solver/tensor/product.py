@@ -71,10 +71,12 @@ class Product:
         if len(self.axes) == 1:
             return -self._scale * along_axes(self.generators, x)
         (a1, a2), (b1, b2) = self.generators, self.couplers
-        m1, m2 = (axis.mass for axis in self.axes)
         interval = self.operator.clock.interval
-        image = along_axes([a1, m2 + interval * a2 if interval else m2], x)
-        image += along_axes([m1, a2], x)
+        if self.axes[0].space.local:
+            m1, m2 = (axis.mass for axis in self.axes)
+            image = along_axes([a1, m2 + interval * a2], x) + along_axes([m1, a2], x)
+        else:
+            image = _kronecker_sum(a1, a2, interval, x)
         image *= -self._scale
         for term, coupling in enumerate(self.operator.couplings):
             image -= along_axes([coupling * b1[..., term, :, :], b2[..., term, :, :]], x)
@@ -169,6 +171,19 @@ def along_axes(matrices: Sequence[Array], x: Array) -> Array:
         return matrices[0][:, : len(x)] @ x
     rows, columns = x.shape[-2:]
     return matrices[0][..., :rows] @ x @ matrices[1][..., :columns].mT
+
+
+def _kronecker_sum(a1: Array, a2: Array, interval: float, x: Array) -> Array:
+    """The terms of L without its couplings, where the masses are the identity."""
+    rows, columns = x.shape[-2:]
+    along_first, second = a1[..., :rows] @ x, a2[..., :columns].mT
+    if interval:
+        image = interval * along_first @ second
+    else:
+        image = np.zeros((*along_first.shape[:-1], second.shape[-1]))
+    image[..., :columns] += along_first
+    image[..., :rows, :] += x @ second
+    return image
 
 
 def read(x: Array, readers: Sequence[Callable[[Array], Array]], points: Array) -> Array:
