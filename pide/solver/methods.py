@@ -52,6 +52,8 @@ METHODS: list[Method] = [
 
 def method_for(batch: Batch, solver: Solver | None, after: Method | None = None) -> Method:
     """The first that takes the batch, among the ``solver``'s if one is named."""
+    if batch.problem.is_stepped:
+        raise InputError("neither solver can take a horizon or an obstacle")
     later = METHODS[METHODS.index(after) + 1 :] if after else METHODS
     refusal = None
     for method in later:

@@ -1,7 +1,7 @@
 """Intervals and rectangles. A `pide.solver.mesh.domain.Mesh` is the third kind of domain."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -9,11 +9,18 @@ import numpy as np
 from pide.errors import InputError, require_finite
 from pide.numerics import Array
 
+type End = float | Callable[[float], float]
+
 _FRACTIONS = np.linspace(0.1, 0.9, 9)
 
 
 class Domain(ABC):
     bounds: Array  # of the smallest box around it, as [axis, lower or upper]
+    moves = False  # if it does, all else about it is as at time 0
+
+    def at(self, t: float) -> "Domain":
+        """The domain at a time."""
+        return self
 
     @abstractmethod
     def contains(self, points: Array) -> Array:
@@ -66,12 +73,24 @@ class Box(Domain):
 
 
 class Interval(Box):
-    """The domain from ``lower`` to ``upper`` on a line."""
+    """The domain from ``lower`` to ``upper`` on a line. An end may be a function of time."""
 
-    def __init__(self, lower: float, upper: float) -> None:
-        super().__init__((lower, upper))
+    def __init__(self, lower: End, upper: End) -> None:
+        self._ends = lower, upper
+        self.moves = callable(lower) or callable(upper)
+        super().__init__(self.ends(0.0))
+
+    def ends(self, t: float) -> tuple[float, float]:
+        """Where they are at a time, even if they have met."""
+        lower, upper = (_placed(end, t) for end in self._ends)
+        return lower, upper
+
+    def at(self, t: float) -> "Interval":
+        return Interval(*self.ends(t)) if self.moves else self
 
     def __repr__(self) -> str:
+        if self.moves:
+            return "Interval({!r}, {!r})".format(*self._ends)
         return "Interval({:g}, {:g})".format(*self.bounds[0])
 
 
@@ -83,3 +102,14 @@ class Rectangle(Box):
 
     def __repr__(self) -> str:
         return "Rectangle(({:g}, {:g}), ({:g}, {:g}))".format(*self.bounds.ravel())
+
+
+def _placed(end: End, t: float) -> float:
+    if not callable(end):
+        return end
+    with np.errstate(all="ignore"):
+        place = end(t)
+    if isinstance(place, np.ndarray) and not place.ndim:
+        place = place.item()
+    require_finite(**{f"the end at t = {t:g}": place})
+    return place

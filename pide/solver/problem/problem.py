@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pide.errors import InputError
+from pide.errors import InputError, require_positive
 from pide.numerics import Array
 from pide.solver.problem.data import Data, require_data, require_range, sample, spelt
 from pide.solver.problem.domain import Box, Domain
@@ -16,8 +16,10 @@ from pide.solver.problem.exterior import Beyond, Both
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.operator import Operator
 from pide.solver.problem.survey.exterior import Survey
+from pide.solver.problem.timeline import Moment, coefficients, is_timed
 
 SCAN = 1000  # points on each axis
+_DATA = ("source", "exterior", "killing", "terminal", "obstacle")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Problem:
     ``start`` is the point, or the list of points, at which u is wanted most. The part of the
     boundary where ``reflect`` is true is no exit: the process is pushed back along the normal,
     and a jump past that part lands on it.
+
+    With a ``horizon`` T, the equation is ∂u/∂t + L u − q u = −f before T, and u is ``terminal`` at
+    T. Any function with a parameter named ``t`` then depends on time. With an ``obstacle``, one may
+    stop at any moment and take that reward, and u is the value of stopping at the best one.
     """
 
     generator: Generator | Operator
@@ -42,6 +48,9 @@ class Problem:
     killing: Data = 0.0
     start: ArrayLike | None = None
     reflect: Callable[..., Any] | None = None
+    terminal: Data | None = None
+    horizon: float | None = None
+    obstacle: Data | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.generator, Operator):  # pide's own, which needs no checks
@@ -58,13 +67,43 @@ class Problem:
         outside = self.starts[:, ~self.domain.contains(self.starts)]
         if outside.size:
             raise InputError(f"the start {spelt(outside[:, 0])} is outside the domain")
-        if callable(self.exterior):
+        self._require_time_and_rewards()
+        if callable(self.exterior) and "exterior" not in self.timed:
             self._refuse_data_on_the_boundary_alone()
 
     @property
     def bounds(self) -> Array:
         """Of the box around the domain, as [axis, lower or upper]."""
         return self.domain.bounds
+
+    @property
+    def is_stepped(self) -> bool:
+        """Whether it is solved in steps of time, or of the search for where to stop."""
+        return self.horizon is not None or self.obstacle is not None
+
+    @cached_property
+    def timed(self) -> list[str]:
+        """The names of the data and the coefficients that depend on time."""
+        named = {name: getattr(self, name) for name in _DATA}
+        if isinstance(self.generator, Generator):
+            named |= coefficients(self.generator)
+        return [name for name, data in named.items() if is_timed(data, self.horizon is None)]
+
+    def at_moment(self, moment: Moment) -> "Problem":
+        """The stationary problem whose data are those of the ``moment``, whenever they are read."""
+        assert isinstance(self.generator, Generator)
+        return replace(
+            self,
+            generator=moment.bound_generator(self.generator),
+            domain=self.domain.at(moment.t),
+            source=moment.bound(self.source),
+            exterior=moment.bound(self.exterior),
+            killing=moment.bound(self.killing),
+            start=None,
+            terminal=None,
+            horizon=None,
+            obstacle=None,
+        )
 
     @property
     def dimension(self) -> int:
@@ -221,6 +260,23 @@ class Problem:
     def skin(self) -> Array:
         """By axis, how far outside the boundary its data are read, where x > 1 and x ≥ 1 agree."""
         return 1e-13 * abs(self.bounds).max(axis=1)
+
+    def _require_time_and_rewards(self) -> None:
+        given = {"terminal": self.terminal, "obstacle": self.obstacle}
+        require_data(**{name: data for name, data in given.items() if data is not None})
+        if is_timed(self.reflect, needing=True):
+            raise InputError("reflect cannot depend on time")
+        if self.horizon is not None:
+            require_positive(horizon=self.horizon)
+        elif self.terminal is not None:
+            raise InputError("terminal is the payoff at the horizon, so it needs a horizon")
+        elif self.domain.moves:
+            raise InputError("ends that move need a horizon")
+        elif self.timed:
+            raise InputError(
+                f"{self.timed[0]} has a parameter named t, so it depends on time and needs a "
+                "horizon; if t is a coordinate, name it x"
+            )
 
     def _refuse_data_on_the_boundary_alone(self) -> None:
         """The solvers read g a `skin` outside, where x == 1 is false."""
