@@ -35,8 +35,7 @@ def spread(random, low, high):
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def payoff(random, mean, kinds=9):
-    """The first five kinds are bounded."""
+def payoff(random, mean):
     near = mean * spread(random, 0.02, 6)
     far = mean * random.uniform(15, 120)
     width = mean * spread(random, 1e-6, 0.3)
@@ -71,7 +70,7 @@ def payoff(random, mean, kinds=9):
             1 + bin_chance(near - bump, 2 * bump) * mean / bump,
         ),
     ]
-    return choices[random.integers(kinds)]
+    return choices[random.integers(len(choices))]
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,14 @@ def test_the_histogram_of_the_deficit_at_ruin():
 PAYOFFS = {
     "single numbers": (lambda x: -2.00001 < x < -2, math.exp(-2) - math.exp(-2.00001)),
     "a peak that hides its branches": (lambda x: norm.pdf(x, -2, 1e-6), math.exp(-2)),
+    "a tabled bin": (
+        lambda x: np.digitize(x, [-2.00001, -2]) == 1,
+        math.exp(-2) - math.exp(-2.00001),
+    ),
+    "a tent on a floor": (
+        lambda x: (x < 0) + np.interp(x, [-2.00001, -2, -1.99999], [0, 1e5, 0]),
+        1 + math.exp(-2),
+    ),
     "a staircase": (lambda x: np.floor(-x) * (x < 0), 1 / (math.e - 1)),
     "waves": (lambda x: np.cos(3 * x) * (x < 0), 0.1),
     "a singularity": (lambda x: abs(x) ** -0.3 * (x < 0), math.gamma(0.7)),
@@ -83,7 +91,7 @@ def test_a_heavy_tail_in_the_plane():
         (lambda: at_ruin(lambda x: np.exp(-0.99 * x)), "from the farthest jumps"),
         (lambda: at_stable_exit(1.1, lambda x: abs(x) * np.log1p(abs(x))), "the farthest jumps"),
         (lambda: at_ruin(lambda x: 1 / abs(x + 2)), "has a pole"),
-        (lambda: at_ruin(lambda x: np.digitize(x, [-2 - 1e-9, -2]) == 1), "a narrower patch"),
+        (lambda: at_ruin(lambda x: abs(np.asarray(x) + 2) < 1e-9), "a narrower patch"),
     ],
 )
 def test_what_cannot_be_summed_is_refused_with_its_cause(attempt, cause):

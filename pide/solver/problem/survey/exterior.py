@@ -16,7 +16,7 @@ from pide.solver.problem.survey.landing import Landing
 from pide.solver.problem.survey.tails import PowerTail, cut_off
 
 SCAN = {1: 8192, 2: 1024}  # points beyond each end, by dimension
-SECOND_LOOK = 128  # times as many, on an interval where the first scan saw only 0
+SECOND_LOOK = {1: 2**20, 2: 2**14}  # where the first scan saw only 0
 NEGLIGIBLE = 1e-14  # a share of a side's weight
 _TRACED = 24  # points on each stretch at which the function's branches are compared
 _INNER_LINES = np.linspace(0.01, 0.99, 24)
@@ -76,8 +76,8 @@ class Survey:
         self._opaque = True  # until the function shows one of its branches
         self._branch_points = [self._traced(k) for k in axes]
         self.sides = [self._sides(k, SCAN[len(bounds)]) for k in axes]
-        if len(bounds) == 1 and self._is_blank:
-            self.sides = [self._sides(0, SECOND_LOOK * SCAN[1])]
+        if self._is_blank:
+            self.sides = [self._sides(k, SECOND_LOOK[len(bounds)]) for k in axes]
         self.power_tails: list[PowerTail] = []
         self.cut_off = 0.0  # the relative error from what lies beyond the scan
         for k, sides in enumerate(self.sides):
@@ -91,7 +91,7 @@ class Survey:
     @property
     def unseen(self) -> float:
         """If the data seem to be 0 everywhere, the chance of landing in one gap of the scan."""
-        if not self._is_blank:
+        if not (self._opaque and self._is_blank):
             return 0.0
         sides = [side for sides in self.sides for side in sides]
         gaps = (side.landing.chance(side.distances[:-1], side.distances[1:]) for side in sides)
@@ -132,10 +132,12 @@ class Survey:
 
     @property
     def _is_blank(self) -> bool:
-        if not self._opaque or self.largest:
+        if self.largest or not any(self._landings):
             return False
-        ends = self._bounds[0] + self._skin[0] * np.array([-1, 1])
-        return not self._read(0, self.lines(0), ends).any()
+        places = self._bounds[0] + self._skin[0] * np.array([-1, 1])
+        if len(self._bounds) == 2:
+            places = self.lines(1)
+        return not self._read(0, self.lines(0), places).any()
 
     def _weights(self, axis: int, places: Array) -> Array:
         weights = np.ones(len(places))

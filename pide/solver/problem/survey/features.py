@@ -18,6 +18,7 @@ _SECTIONS = np.linspace(0, 1, 17)
 _BLOCK = 16  # points of a scan, of which the roughest is kept
 _SMOOTH = 1e-9  # a fourth difference below this share of the values is no feature
 _HASH = np.uint64(0x9E3779B97F4A7C15)
+_POINTWISE = (np.where, np.select, np.digitize, np.searchsorted, np.interp)  # yet no ufuncs
 
 
 class _Traced(np.ndarray):
@@ -28,8 +29,17 @@ class _Traced(np.ndarray):
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         plain = np.asarray(array)
-        self.signs.append(plain.real > 0)
+        # A whole number is an index, as into a table, and each of its values is a branch.
+        self.signs.append(plain if plain.dtype.kind in "iu" else plain.real > 0)
         return _traced(plain, self.signs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.interp and len(args) > 1:
+            self.signs.append(np.searchsorted(np.asarray(args[1]), np.asarray(args[0])))
+        found = super().__array_function__(function, types, args, kwargs)
+        if function in _POINTWISE and isinstance(found, np.ndarray | np.generic):
+            return self.__array_wrap__(found)
+        return found
 
 
 def _traced(values: Array, signs: list[Array]) -> _Traced:
@@ -55,7 +65,7 @@ def branches(function: Callable[..., Any], points: Array) -> Array:
     codes = np.zeros(shape, np.uint64)
     for sign in signs:
         if sign.shape == shape:
-            codes = (codes + sign + np.uint64(1)) * _HASH
+            codes = (codes + np.asarray(sign).astype(np.uint64) + np.uint64(1)) * _HASH
     return codes
 
 
