@@ -31,7 +31,7 @@ def main() -> int:
             failed += 1
             print(f"{number} {case.name}: FAILED: {failure}", flush=True)
             continue
-        error = abs(solution.value / case.answer - 1)
+        error = abs(solution.value - case.answer) / (case.answer or 1.0)
         share = error / DEFAULT_TOLERANCE["mesh" if solution.solver == "mesh" else "tensor"]
         missed = not share <= 1
         wrong, worst = wrong + missed, max(worst, share)

@@ -189,7 +189,7 @@ def normal_walk(random):
 def marched(chance, up, down, ends, exterior):
     """The mean of the exterior, and of the steps, for a walk from 0 with two sizes of step."""
     masses, value, steps, count = np.ones(1), 0.0, 0.0, 0
-    while masses.sum() > 1e-17:
+    while masses.sum() > max(1e-17 * min(value, 1), 1e-100):  # a narrow bin may be hit late
         steps, count = steps + masses.sum(), count + 1
         masses, ups = np.convolve(masses, [1 - chance, chance]), np.arange(count + 1)
         x = ups * up - (count - ups) * down
