@@ -11,6 +11,7 @@ from pide.solver.problem.survey.exterior import Side
 
 MAX_ON_INTERVAL = 600  # cells beyond each end
 MAX_STRAIGHT = 60  # breaks in the plane that get a node, on top of the usual number
+MAX_FOR_GROWTH = 200
 GROWTH = 6.0  # from one cell to the next, where the data are smooth
 _SHARE = 2e-3  # of the tolerance, for each cell
 _FAR_SHARE = 1e-4  # of the tolerance, for all that lies beyond the last cell
@@ -35,6 +36,8 @@ def outer_cells(
             # What is left by a projection matters only through its product with the adjoint's.
             order, added = min(2 * degree + 1, 12), most + min(len(side.breaks), MAX_STRAIGHT) // 2
         edges = _growing(side, float(np.ptp(problem.domain.bounds[axis])), _FAR_SHARE * tolerance)
+        if problem.dimension == 2:
+            added += _cells_for_growth(side, edges)
         edges, seen, hidden = _resolved(side, edges, order, tolerance, problem.skin[axis], added)
         nodes.append(edges[edges != side.landing.end])
         # An oblique step is never resolved, but its errors cancel, and the degrees show the rest.
@@ -57,6 +60,13 @@ def _growing(side: Side, width: float, share: float) -> Array:
     while distances[-1] < reach:
         distances.append(min(GROWTH * distances[-1], reach))
     return np.unique(side.landing.places(np.array(distances)))
+
+
+def _cells_for_growth(side: Side, edges: Array) -> int:
+    """One for each factor of e by which the data grow from the first cell on."""
+    first, last = np.sort(abs(edges - side.landing.end))[[1, -1]]
+    near, far = (side.sizes[side.distances <= end].max(initial=0) for end in (first, last))
+    return int(min(np.log(far / near), MAX_FOR_GROWTH)) if near else 0
 
 
 def _resolved(

@@ -34,7 +34,7 @@ class TensorSystem:
         self, problem: Problem, grid: ScaledGrid, outer: list[tuple[Array, float]], tolerance: float
     ) -> None:
         self.problem, self.grid, self.outer, self.tolerance = problem, grid, outer, tolerance
-        self.safety = tuning.STEPWISE_SAFETY if problem.is_lattice_walk else tuning.FIELD_SAFETY
+        self.safety = _safety(problem)
         self.unresolved = sum(error for _, error in outer)
         self.axes = grid.axes(problem.operator, [nodes for nodes, _ in outer])
         self.operator = Product.killed(problem.operator, self.axes, problem.killing_at)
@@ -146,3 +146,11 @@ def _by_cell(axis: Axis, parts: Array) -> Array:
 
 def _product_of(lines: Sequence[Array]) -> Array:
     return np.array(np.meshgrid(*lines, indexing="ij"))
+
+
+def _safety(problem: Problem) -> float:
+    if problem.is_lattice_walk:
+        return tuning.STEPWISE_SAFETY
+    if any(axis.infinite_activity and not axis.volatility for axis in problem.operator.axes):
+        return tuning.SINGULAR_SAFETY
+    return tuning.FIELD_SAFETY

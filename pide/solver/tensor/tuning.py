@@ -14,6 +14,7 @@ SMOOTH_WALK_WEIGHTS = (0.5, 1.0)  # steps with a density smooth a solution too
 ROUGH_WEIGHTS = (3.0, 3.0)  # without diffusion, convergence is so slow that error exceeds change
 KINKED_WEIGHTS = (4.0, 4.0)  # and slower still where kinks run along diagonals
 FIELD_SAFETY = 2.5  # the same for any data, which may be singular
+SINGULAR_SAFETY = 6.0  # u is a low power of the distance from an end, so degrees gain little
 STEPWISE_SAFETY = 40.0  # steps that have no node blur two degrees alike
 FIELD_FLOOR = 1e-9  # a value below this share of the largest is held to the same absolute error
 QUADRATURE_ERROR = 2e-11  # relative, of the jump matrices

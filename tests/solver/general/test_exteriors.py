@@ -120,3 +120,9 @@ def test_a_narrow_door(kind, width):
         solver=solver,
     )
     assert chance.value == close(exact, 1e-6 if solver == "tensor" else 1e-4)
+
+
+def test_a_low_power_at_the_ends_is_within_its_accuracy():
+    case = drawn(777, 282)
+    solution = pide.solve(case.problem)
+    assert abs(solution.value / case.answer - 1) <= solution.accuracy <= 1e-6
