@@ -59,7 +59,12 @@ def _bars(
     for axes, (key, own) in zip(figure.subplots(1, len(bars)), bars.items(), strict=True):
         values, errors = np.transpose(list(own.values()))
         drawn = axes.bar(list(own), values, 0.6, yerr=2 * errors, color=colours, capsize=4)
-        axes.bar_label(drawn, [f"{value:.3g}" for value in values], padding=2, fontsize=9)
+        axes.bar_label(
+            drawn,
+            [f"{value:,.0f}" if 1e3 <= value < 1e7 else f"{value:.3g}" for value in values],
+            padding=2,
+            fontsize=9,
+        )
         axes.margins(y=0.12)
         axes.set(ylabel=_TITLES.get(key, key.replace("_", " ")), ylim=(0, None))
     figure.suptitle(f"{title} (± two standard errors)")

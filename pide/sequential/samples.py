@@ -63,6 +63,9 @@ def sample(
             _levels(kind, increments, lead_in(kinds), FIRST_PRICE)
             for kind, increments in zip(kinds, np.hstack([before, after]), strict=True)
         ]
+        for kind, column in zip(kinds, columns, strict=True):
+            if model.is_chart and kind == "increment":  # a chart would weigh the first levels' row
+                column[: lead_in(kinds)] = np.nan
     index = pd.Index(np.arange(rows + 1 - len(columns[0]), rows + 1), name="row")
     return pd.DataFrame(np.transpose(columns), index, names)
 

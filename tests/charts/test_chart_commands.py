@@ -80,7 +80,9 @@ def test_a_bad_cell_is_named_by_its_line():
 def test_a_study_sweeps_the_rule():
     Path("one.toml").write_text(f"{CUSUM}sampling_interval = 1\nthresholds = [4]\n{SENSOR}")
     sweep = '[sweep]\nrule = ["cusum", "shiryaev-roberts"]\n'
-    Path("s.toml").write_text(f'model = "one.toml"\ntask = "simulate"\npaths = 2000\n{sweep}')
+    Path("s.toml").write_text(
+        f'model = "one.toml"\ntask = "simulate"\noptions = {{ paths = 2000 }}\n{sweep}'
+    )
     printed("study", "run", "s.toml", "--out", "out", "--workers", "1")
     first, second = pd.read_csv("out/results.csv").to_dict("records")
     assert (first["threshold_1"], first["status"], second["status"]) == (4, "ok", "ok")

@@ -103,6 +103,17 @@ def test_jumps_keep_the_martingale_of_shiryaev_roberts(law, interval):
     assert abs(excess.mean()) < 4 * excess.std() / 200 < 0.05 * times.mean()
 
 
+def test_normal_steps_are_those_of_the_tables():
+    """Jumps that never come send the same draws through the tables."""
+    change = Hypothesis(drift=0.7, sigma=1.6)
+    plain = Sensor(sigma=1.2, h0=Hypothesis(drift=0.2), h1=change)
+    tabled = Sensor(sigma=1.2, h0=Hypothesis(drift=0.2, jumps=pide.Fixed(1e-25, 1)), h1=change)
+    first, second = (
+        pide.simulate(cusum([own], 3, sampling_interval=2), paths=500) for own in (plain, tabled)
+    )
+    assert first.as_dict() == second.as_dict()
+
+
 def test_offsets_give_other_thresholds_from_one_set_of_paths():
     model = cusum([gaussian()], 2.0, sampling_interval=None)
     found = RunLengths(model, Cusum.recursion, model.chart_thresholds).calm(10_000, [-1, 0, 1])

@@ -11,6 +11,7 @@ from pide.numerics.lookup import Histogram, inlined, threaded, value_at
 from pide.numerics.packs import Curves, Histograms, curve_of, histogram_of
 from pide.sequential.chart_ratios import ChartRatios, about_chart, first_charts
 from pide.sequential.model import Model
+from pide.sequential.ratio.sampled import SampledRatio
 from pide.sequential.simulation.factors import Factors, draw_factors, factors_of, shared_noise
 from pide.sequential.simulation.sampled_paths import Source, draw_count, draw_increment
 from pide.sequential.simulation.sources import poisson, source
@@ -34,11 +35,15 @@ class Sources(NamedTuple):
 
 
 class Walkers(NamedTuple):
-    """Sensor k has the charts from ``firsts[k]`` on, and chart c the step ``places[c]``."""
+    """Sensor k has the charts from ``firsts[k]`` on, and chart c the step ``places[c]``.
+
+    With no jumps a step is one of the ``parabolas``, which are quicker than the tables.
+    """
 
     firsts: Array
     places: Array
     steps: Curves
+    parabolas: Array
     thresholds: Array
     interval: float
 
@@ -58,9 +63,8 @@ class ChartWalks:
                     share = factors.share if increment.variance else 0.0
                     sources.append(source(ratio, i, share, shock_rate))
         self._model, self._recursion = model, recursion
-        self._walkers = Walkers(
-            firsts, ratios.places, packs.curves(curves), thresholds - ratios.ties, interval
-        )
+        steps = packs.curves(curves), np.array(list(map(_parabola, ratios.distinct)))
+        self._walkers = Walkers(firsts, ratios.places, *steps, thresholds - ratios.ties, interval)
         self._calm = Sources(
             np.array([own[:3] for own in sources]),
             np.array([own.jumps.centres.any() for own in sources]),
@@ -102,6 +106,23 @@ class ChartWalks:
         return self._calm._replace(chosen=chosen)
 
 
+def _parabola(ratio: SampledRatio) -> list[float]:
+    """The coefficients of 1, y and y² in the step between two normal laws; NaN with jumps."""
+    calm, changed = ratio.increments
+    if calm.process.jumps.components or changed.process.jumps.components:
+        return [math.nan] * 3
+    shift, v0, v1 = changed.origin - calm.origin, calm.variance, changed.variance
+    return [(math.log(v0 / v1) - shift**2 / v1) / 2, shift / v1, (1 / v0 - 1 / v1) / 2]
+
+
+@inlined
+def _step(charts: Walkers, place: int, y: float) -> float:
+    constant = charts.parabolas[place, 0]
+    if math.isnan(constant):
+        return value_at(curve_of(charts.steps, place), y)
+    return constant + y * (charts.parabolas[place, 1] + y * charts.parabolas[place, 2])
+
+
 @inlined
 def _increment(
     law: Sources, k: int, normals: Array, shocks: int, rng: np.random.Generator
@@ -135,8 +156,7 @@ def _walk(
             for k in range(len(law.chosen)):
                 y = _increment(law, k, normals, shocks, rng)
                 for c in range(charts.firsts[k], charts.firsts[k + 1]):
-                    step = value_at(curve_of(charts.steps, charts.places[c]), y)
-                    now[c] = after(recursion, now[c], step)
+                    now[c] = after(recursion, now[c], _step(charts, charts.places[c], y))
                     highest = max(highest, now[c] - charts.thresholds[c])
             while passed < len(offsets) and highest >= offsets[passed]:
                 out[path, passed] = row * charts.interval
