@@ -79,13 +79,22 @@ def value_at(curve: Curve, x: float) -> float:
     return value
 
 
+@inlined
+def _within(curve: Curve, x: float) -> float:
+    return value_at(curve, x) if curve.cells.edges[0] <= x <= curve.cells.edges[-1] else np.nan
+
+
+@threaded
+def value_within(curve: Curve, x: float) -> float:
+    """The curve at x; NaN beyond its ends."""
+    return _within(curve, x)
+
+
 @threaded
 def values_at(curve: Curve, x: Array, origin: float, out: Array) -> None:
-    """The curve at each x − origin; NaN beyond its ends."""
-    low, high = curve.cells.edges[0], curve.cells.edges[-1]
+    """`value_within` at each x − origin."""
     for i in range(len(x)):
-        y = x[i] - origin
-        out[i] = value_at(curve, y) if low <= y <= high else np.nan
+        out[i] = _within(curve, x[i] - origin)
 
 
 class Histogram(NamedTuple):

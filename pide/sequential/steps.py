@@ -5,12 +5,14 @@ same however its data are cut into batches.
 """
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
 from pide.errors import InputError, SolveError
 from pide.numerics import Array, lookup
+from pide.numerics.compiling import entry
 from pide.numerics.threads import one_thread
 from pide.sequential.ratio import tables
 from pide.sequential.ratio.sampled import SampledRatio
@@ -95,6 +97,14 @@ class StepTable:
     def tabulated(self, z: Array, out: Array) -> None:
         """The step at each increment, or NaN where `fill` must find it."""
         lookup.values_at(self.exact_curve, z, self.origin, out)
+
+    def tabulated_one(self, z: float) -> float:
+        """`tabulated`, at a fraction of its cost for one increment."""
+        return self._at_one(z - self.origin)
+
+    @cached_property
+    def _at_one(self) -> Callable[[float], float]:
+        return partial(entry(lookup.value_within, self.exact_curve, 0.0), self.exact_curve)
 
     def fill(self, z: Array, out: Array) -> None:
         """Find the first step, and those that come with it. It stays NaN if it is impossible."""

@@ -37,6 +37,14 @@ def _is_stray(course: Course, sensor: int, row: int) -> bool:
     return not (ranges[0, 0] <= z <= ranges[0, 1] or ranges[1, 0] <= z <= ranges[1, 1])
 
 
+@inlined
+def _take(course: Course, sensor: int, row: int, llr: Array, tally: Array, path: Array) -> None:
+    path[sensor, row] = llr[sensor] = llr[sensor] + course.steps[sensor, row]
+    tally[STEPS, sensor] += 1
+    tally[ROW, sensor] = row
+    tally[INTERVALS, sensor] += int(course.spans[row]) if len(course.spans) else 1
+
+
 @threaded
 def follow(
     course: Course, llr: Array, tally: Array, row: int, path: Array, ended: Array
@@ -46,31 +54,29 @@ def follow(
     ``llr`` and ``tally`` are updated, and ``ended`` gets each test that ends. Returns the row
     reached and the number of those tests.
     """
-    steps, spans, last = course.steps, course.spans, len(llr) - 1
+    steps, last = course.steps, len(llr) - 1
     count, is_open = 0, min(tally[VERDICT, 0], tally[VERDICT, last]) < 0
     while row < steps.shape[1] and (is_open or course.restart):
         if not is_open:
             for k in range(len(llr)):
                 llr[k], tally[VERDICT, k] = 0.0, UNDECIDED
                 tally[STEPS, k] = tally[INTERVALS, k] = tally[STRAY, k] = 0
-        for k in range(len(llr)):
-            if tally[VERDICT, k] < 0 and np.isnan(steps[k, row]):
-                return row, count
-        for k in range(len(llr)):
-            path[k, row] = np.nan
-            if tally[VERDICT, k] < 0:
-                path[k, row] = llr[k] = llr[k] + steps[k, row]
-                tally[STEPS, k] += 1
-                tally[ROW, k] = row
-                tally[INTERVALS, k] += int(spans[row]) if len(spans) else 1
+        # Written out for the first sensor and the last, which is quicker than loops of two.
+        first, second = tally[VERDICT, 0] < 0, last > 0 and tally[VERDICT, last] < 0
+        if (first and np.isnan(steps[0, row])) or (second and np.isnan(steps[last, row])):
+            return row, count
+        path[0, row] = path[last, row] = np.nan
+        if first:
+            _take(course, 0, row, llr, tally, path)
+        if second:
+            _take(course, last, row, llr, tally, path)
         intervals = max(tally[INTERVALS, 0], tally[INTERVALS, last])
-        found = verdicts(course.region, llr[0], llr[last], float(intervals))
-        is_open = False
-        for k in range(len(llr)):
-            if found[k] < 0:
-                is_open = True
-            elif tally[VERDICT, k] < 0:
-                tally[VERDICT, k], tally[STRAY, k] = found[k], _is_stray(course, k, row)
+        one, two = verdicts(course.region, llr[0], llr[last], float(intervals))
+        if first and one >= 0:
+            tally[VERDICT, 0], tally[STRAY, 0] = one, _is_stray(course, 0, row)
+        if second and two >= 0:
+            tally[VERDICT, last], tally[STRAY, last] = two, _is_stray(course, last, row)
+        is_open = min(tally[VERDICT, 0], tally[VERDICT, last]) < 0
         if not is_open:
             decision = strays = 0
             for k in range(len(llr)):

@@ -137,8 +137,8 @@ class Runner:
             np.empty((1, self._columns), int),
         )
         for k, own in enumerate(self.steps):
-            own.single.tabulated(z[k : k + 1], steps[k])
-            if math.isnan(steps[k, 0]):
+            steps[k, 0] = step = own.single.tabulated_one(z.item(k))
+            if math.isnan(step):
                 return None
         llr, tally = _arrays(state)
         course = Course(steps, z[:, None], _NO_SPANS, self._ranges, self.region, bool(restart))
@@ -176,8 +176,8 @@ class Runner:
         if len(ended):
             codes, worlds = ended[:, DECISION], len(self.worlds)
             state.counts = (state.counts + np.bincount(codes, minlength=worlds)).tolist()
-            strays = np.bincount(codes[ended[:, STRAYS] > 0], minlength=worlds)
-            state.neither = (state.neither + strays).tolist()
+            if len(strays := codes[ended[:, STRAYS] > 0]):
+                state.neither = (state.neither + np.bincount(strays, minlength=worlds)).tolist()
         first = state.verdicts.index(max(state.verdicts))
         waits = state.verdicts[first] >= 0 and last_rows[first] >= 0 and not state.decided
         pending = [self._decision_of(first, state)] if waits else ()

@@ -46,7 +46,9 @@ class State:
         )
 
     def copy(self) -> "State":
-        return State(**vars(self))
+        twin = object.__new__(State)  # several times as fast as the constructor, or `copy.copy`
+        vars(twin).update(vars(self))
+        return twin
 
     @property
     def decided(self) -> bool:
