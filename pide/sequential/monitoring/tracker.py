@@ -60,7 +60,7 @@ class Tracker:
         if self.is_over(state):
             times, levels = times[:0], levels[:, :0]
         state.rows += len(times)
-        whole = ~np.isnan(levels).any(axis=0)
+        whole = ~(np.isnan(levels[0]) | np.isnan(levels[-1]))
         if not whole.all():
             times, levels = times[whole], levels[:, whole]
         if len(times):
