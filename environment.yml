@@ -17,7 +17,7 @@ dependencies:
   - typer>=0.15
   - rich>=13
   - threadpoolctl>=3.5
-  - meshio>=5.3
+  - h5py
   - pyarrow-core>=18
   - libparquet  # for pyarrow to read Parquet
   - python-calamine
@@ -33,6 +33,7 @@ dependencies:
   - pytest
   - pytest-xdist
   - hypothesis
+  - meshio>=5.3
   - mpmath
   - openpyxl
   - ruff

@@ -157,7 +157,10 @@ def _chance(
 
 def _solved(answer: Answer, problem: Problem, tolerance: float, scale: float | None) -> Answer:
     # The data are smooth but for the tiny steps of another solve, which need no nodes.
-    first = MeshSystem.first(problem, tolerance, None, graded_as=replace(problem, exterior=0.0))
+    plain = replace(problem, exterior=0.0)
+    is_smooth = all(process.diffuses for process in problem.operator.axes)
+    degree = tuning.SMOOTH_EXIT_DEGREE if is_smooth else None
+    first = MeshSystem.first(problem, tolerance, degree, graded_as=plain)
     level = refine(TwoDegrees(Batch((problem,), np.array([tolerance])), first, scale))
     assert isinstance(level.system, MeshSystem)
     value, accuracy = level.values.item(), level.errors.item()

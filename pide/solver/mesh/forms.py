@@ -14,7 +14,7 @@ hp-finite element methods for advection-diffusion-reaction problems" (2002).
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import basix.ufl
 import numpy as np
@@ -42,15 +42,15 @@ class Element:
     def dimension(self) -> int:
         return 1 if self.shape == "interval" else 2
 
-    @property
+    @cached_property
     def unknown(self) -> basix.ufl._ElementBase:
         return self._lagrange(self.degree, discontinuous=self.discontinuous)
 
-    @property
+    @cached_property
     def data(self) -> basix.ufl._ElementBase:
         return self._lagrange(self.degree, discontinuous=True)
 
-    @property
+    @cached_property
     def coefficients(self) -> basix.ufl._ElementBase:
         """With the components of `packed`."""
         count = self.dimension * (self.dimension + 3) // 2 + 1

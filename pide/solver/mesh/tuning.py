@@ -54,6 +54,7 @@ INTERVAL_DEGREE = 6
 LEAST_INTERVAL_CELLS = 10  # so few cost less than a round of refinement does
 RECTANGLE_DEGREE = 4
 TRIANGLE_DEGREE = 3
+SMOOTH_EXIT_DEGREE = 6  # for the test's own problems with diffusion, which then need no refinement
 FIRST_GRID_SHARE = 0.1  # of the tolerance, to which the first grid is graded
 LEAST_OUTER_CELLS = 24  # that may resolve the exterior's data on each side
 UNMARKED_SHARE = 0.2  # of the estimated error stays in cells that are not split
