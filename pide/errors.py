@@ -18,6 +18,10 @@ class InputError(_Shown, ValueError):
     """The model, the data or an option is wrong. The command exits with status 2."""
 
 
+class TooRare(InputError):
+    """What was to be simulated takes too long to happen."""
+
+
 class SolveError(_Shown, RuntimeError):
     """The input is valid, but the answer did not reach its tolerance. Exit status 1."""
 

@@ -96,6 +96,7 @@ def _follow(feed: Feed, monitor: Monitor, printer: "_Printer", file: MonitorFile
             monitor.unreported = unreported
             file.write(monitor.saved)
 
+    told: set[str] = set()
     with _stopping(feed) as signals:
         if monitor.unreported:
             printer.add([test | {"repeat": True} for test in monitor.unreported])
@@ -107,6 +108,16 @@ def _follow(feed: Feed, monitor: Monitor, printer: "_Printer", file: MonitorFile
             if tests:
                 printer.add(tests)
                 save([])
+            if monitor.model.is_chart:
+                _tell_misfits(monitor, told)
+
+
+def _tell_misfits(monitor: Monitor, told: set[str]) -> None:
+    """Once for each sensor. Its rows may raise no alarm, and a stream's summary may never come."""
+    for name, own in monitor.state.misfits.items():
+        if name not in told:
+            told.add(name)
+            print(visible(f"pide: {name} fits neither hypothesis at {own.first}"), file=sys.stderr)
 
 
 def _batches(feed: Feed, signals: list[int]) -> Iterator[Any]:

@@ -1,7 +1,9 @@
 """Charts on data: each sensor's values above its statistics, with the episodes shaded."""
 
 from collections import Counter
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -18,9 +20,9 @@ from pide.sequential.alarms.run import ChartRun
 MOST_SENSORS = 4
 MOST_MARKS = 2000
 TOP = 1.3  # of the threshold: a higher statistic is drawn at this
-_SHADE = {"color": UPPER, "alpha": 0.18, "lw": 0}
-_ALARM = {"color": UPPER, "marker": "v", "ms": 5, "ls": ""}
-_MISFIT = {"color": NEITHER, "marker": "o", "ms": 3, "ls": ""}
+_SHADE: dict[str, Any] = {"color": UPPER, "alpha": 0.18, "lw": 0}
+_ALARM: dict[str, Any] = {"color": UPPER, "marker": "v", "ms": 5, "ls": ""}
+_MISFIT: dict[str, Any] = {"color": NEITHER, "marker": "o", "ms": 3, "ls": ""}
 _COLOURS = [colormaps["tab10"](i) for i in (0, 2, 1, 9, 5, 8, 6, 7)]  # none is an alarm's red
 
 
@@ -42,9 +44,9 @@ def plot_alarms(result: ChartRun, path: str | Path | None) -> Figure:
         _draw_line(below[chart.sensor], result, shares, colours[chart.change])
     time_axis(panels[-1], result.times, 16)
 
-    keys = [Patch(label="episode", **_SHADE), Line2D([], [], label="alarm", **_ALARM)]  # type: ignore[arg-type]
+    keys = [Patch(label="episode", **_SHADE), Line2D([], [], label="alarm", **_ALARM)]
     if strays.any():
-        keys.append(Line2D([], [], label="fits neither hypothesis", **_MISFIT))  # type: ignore[arg-type]
+        keys.append(Line2D([], [], label="fits neither hypothesis", **_MISFIT))
     if len(colours) > 1:
         keys += [Line2D([], [], color=own, label=as_text(name)) for name, own in colours.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 8), frameon=False)
@@ -68,14 +70,15 @@ def _draw_data(axes: Axes, result: ChartRun, sensor: int, strays: Array) -> None
     axes.set_ylabel(as_text(name))
     axes.margins(x=0.005, y=0.12)
     place = axes.get_xaxis_transform()
-    for episode, rows in list(zip(result.episodes, result.episode_rows, strict=True))[-MOST_MARKS:]:
-        if name in episode.changes:  # a row's increment covers the time since the row before it
-            axes.axvspan(times[max(rows[0] - 1, 0)], times[rows[1]], **_SHADE)  # type: ignore[arg-type]
     is_own = [alarm.sensor == name or name in alarm.others for alarm in result.alarms]
+    numbers = sorted({alarm.episode for alarm in compress(result.alarms, is_own)})
+    for first, last in result.episode_rows[np.array(numbers[-MOST_MARKS:], int) - 1]:
+        # A row's increment covers the time since the row before it.
+        axes.axvspan(times[max(first - 1, 0)], times[last], **_SHADE)
     rows = _some(result.alarm_rows[np.array(is_own, bool)])
-    axes.plot(times[rows], np.full(len(rows), 0.96), transform=place, **_ALARM)  # type: ignore[arg-type]
+    axes.plot(times[rows], np.full(len(rows), 0.96), transform=place, **_ALARM)
     rows = _some(np.flatnonzero(strays))
-    axes.plot(times[rows], levels[rows], **_MISFIT)  # type: ignore[arg-type]
+    axes.plot(times[rows], levels[rows], **_MISFIT)
 
 
 def _draw_line(axes: Axes, result: ChartRun, values: Array, colour: object) -> None:

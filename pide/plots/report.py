@@ -53,7 +53,8 @@ def report(result: Any, path: str | Path | None = None) -> str:
 def _of_charts(result: Any) -> dict[str, Any]:
     if isinstance(result, ChartRun):
         rule: Any = result.rule
-        own = {"run": result, "evaluation": rule.evaluation, "picture": _embedded(result.plot())}
+        evaluation = rule.mean_time_between_false_alarms and rule.evaluation
+        own = {"run": result, "evaluation": evaluation, "picture": _embedded(result.plot())}
     else:
         rule = rule_of(replace(result.model, thresholds=result.thresholds))
         own = {"evaluation": result}

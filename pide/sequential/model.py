@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from itertools import islice, product
 from typing import Any
@@ -164,6 +164,10 @@ class Model:
         rest = iter(values.tolist())
         lists = [list(islice(rest, len(sensor.changes))) for sensor in self.sensors]
         return [own[0] if len(own) == 1 else own for own in lists]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, so that using a model does not change a study that holds it."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def about(self, index: int) -> AbstractContextManager[None]:
         """Name this sensor in any complaint about the input."""

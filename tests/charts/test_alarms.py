@@ -226,6 +226,14 @@ def test_one_sensor_runs_alone():
     assert [a.at for a in alarms] == [row for row, *_ in textbook(z[:, 1:2], (1, -1), 4)]
 
 
+def test_charts_run_though_their_false_alarms_are_too_rare_to_simulate():
+    model = replace(three(), thresholds=40, correlation=0.5)
+    result = pide.run(model, np.full((20, 3), [5.0, 0, 0]))
+    assert [alarm.at for alarm in result.alarms] == [9, 18]
+    assert result.as_dict()["mean_time_between_false_alarms"] is None
+    assert "too long to simulate" in pide.report(result)
+
+
 def test_a_page_holds_names_as_text():
     sensors = [gaussian([RISE, replace(FALL, name="<i>$")], name="<b>$"), gaussian()]
     page = pide.report(pide.run(cusum(sensors, 2), noise(200)[:, :2]))

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import pide
 from pide.cli import app
+from pide.sequential.rules.rule import ChartRule
 from tests.chart_cases import FALL, RISE, cusum, gaussian
 
 SENSOR = "[[sensor]]\nsigma = 1\nh0 = { drift = 0 }\nh1 = { drift = 1 }\n"
@@ -29,6 +30,12 @@ def data(tmp_path, monkeypatch):
     frame.rename_axis(columns="tag").stack().dropna().rename("value").to_csv("long.csv")
 
 
+@pytest.fixture(autouse=True)
+def one_promise(monkeypatch):
+    """Finding it would take most of each command's time, and other tests check it."""
+    monkeypatch.setattr(ChartRule, "mean_time_between_false_alarms", 50.0)
+
+
 def printed(*words, text=None):
     done = CliRunner().invoke(app, words, input=text, catch_exceptions=False)
     assert done.exit_code == 0, done.output
@@ -42,7 +49,7 @@ def test_a_stream_gives_the_files_alarms(file, options, monkeypatch):
     whole = printed("run", "m.toml", "wide.csv", "--json", *options)
     live = printed("run", "m.toml", "-", "--json", *options, text=Path(file).read_text())
     assert len(whole["alarms"]) > 5
-    for key in ("alarms", "episodes", "sensors", "until", "mean_time_between_false_alarms"):
+    for key in ("alarms", "episodes", "sensors", "until", "thresholds"):
         assert live[key] == whole[key]
 
 
@@ -58,8 +65,9 @@ def test_a_resumed_stream_reports_each_alarm_once(again):
 
 def test_a_silent_sensor_holds_no_alarm_back():
     lines = ["t,tag,value", "1,a,0", "1,b,0", "2,a,0", "2,b,0", "3,b,9", "4,b,0", ""]
-    found = printed("run", "m.toml", "-", "--state", "s.json", text="\n".join(lines))
-    assert found.startswith("3   alarm on b (rise) with onset 3, in episode 1\n")
+    done = CliRunner().invoke(app, ["run", "m.toml", "-", "--state", "s.json"], "\n".join(lines))
+    assert done.stdout.startswith("3   alarm on b (rise) with onset 3, in episode 1\n")
+    assert "b fits neither hypothesis at 3" in done.stderr
 
 
 def test_every_output_of_a_run():

@@ -52,8 +52,11 @@ class ChartStatus(Result):
         return self.rule.settled
 
     @property
-    def mean_time_between_false_alarms(self) -> float:
-        """Of all the charts together, under the model. The first call may solve the model."""
+    def mean_time_between_false_alarms(self) -> float | None:
+        """Of all the charts together, under the model; None if it is too long to simulate.
+
+        The first call may solve the model.
+        """
         return self.rule.mean_time_between_false_alarms
 
     def as_dict(self) -> dict[str, Any]:
@@ -99,7 +102,8 @@ class ChartStatus(Result):
         if self.gaps:
             lines.append(f"Increments across a long gap, left out (see --gaps): {self.gaps}")
         spacing = self.mean_time_between_false_alarms
-        return [*lines, f"Mean time between false alarms under the model: {spacing:.5g}"]
+        figure = "too long to simulate" if spacing is None else f"{spacing:.5g}"
+        return [*lines, f"Mean time between false alarms under the model: {figure}"]
 
 
 def status_fields(rule: ChartRule, state: ChartState) -> dict[str, Any]:

@@ -10,6 +10,8 @@ class FusionCentre:
 
     def __init__(self, model: Model) -> None:
         require_model(model)
+        if model.is_chart:
+            raise InputError("a fusion centre joins a test's decisions, and charts make none")
         self.model = model
         self.reset()
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from pide.errors import InputError
+from pide.errors import InputError, TooRare
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.stopping import Recursion, Region
@@ -131,8 +131,12 @@ class ChartRule(Rule):
         return replace(model, thresholds=self.evaluation.thresholds)
 
     @cached_property
-    def mean_time_between_false_alarms(self) -> float:
-        return self.evaluation.mean_time_between_false_alarms
+    def mean_time_between_false_alarms(self) -> float | None:
+        """None if only simulation could find it, and cannot. That is no reason not to run."""
+        try:
+            return self.evaluation.mean_time_between_false_alarms
+        except TooRare:
+            return None
 
     def require_goal(self) -> None:
         if self.model.false_alarm_time is None:

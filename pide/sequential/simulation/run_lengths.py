@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pide.errors import InputError
+from pide.errors import TooRare
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.sequential.model import Model
@@ -97,7 +97,7 @@ class RunLengths:
         draws = self.paths.pace * np.array([calm, 2 * delays.sum() + sum(self._stages)])
         counts = [paths or _round(USUAL_DRAWS / own) for own in draws]
         if draws @ counts > MAX_DRAWS:
-            raise InputError(
+            raise TooRare(
                 f"{max(counts):,} paths of about {draws.sum():.1g} steps each are past the limit "
                 f"of {MAX_DRAWS:g} steps; ask for fewer"
             )
@@ -135,7 +135,7 @@ class RunLengths:
             times = self.paths.run((), rng, start, horizon, _AT_THRESHOLD)
             if alarms := np.isfinite(times).sum():
                 return float(times.clip(max=horizon).sum() / alarms)
-        raise InputError(
+        raise TooRare(
             f"false alarms are too rare to simulate: a run takes over {PILOT_DRAWS:g} steps"
         )
 
