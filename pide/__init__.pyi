@@ -7,12 +7,14 @@ from .files.model_file import load as load
 from .files.model_writer import save as save
 from .files.monitor import Monitor as Monitor
 from .levy import (
+    CGMY as CGMY,
     Density as Density,
     Exponential as Exponential,
     Fixed as Fixed,
     InverseGaussian as InverseGaussian,
     JumpLaw as JumpLaw,
     Normal as Normal,
+    Stable as Stable,
     TemperedStable as TemperedStable,
 )
 from .levy.bns import BNS as BNS

@@ -8,6 +8,7 @@ from pide.levy.inverse_gaussian import InverseGaussian
 from pide.levy.law import JumpLaw, Sum
 from pide.levy.normal import Normal
 from pide.levy.process import LevyProcess
+from pide.levy.stable import CGMY, Stable
 from pide.levy.tempered_stable import TemperedStable
 
 LAWS: dict[str, type[JumpLaw]] = {
@@ -15,6 +16,7 @@ LAWS: dict[str, type[JumpLaw]] = {
 }
 
 __all__ = [
+    "CGMY",
     "LAWS",
     "Density",
     "Exponential",
@@ -24,6 +26,7 @@ __all__ = [
     "JumpLaw",
     "LevyProcess",
     "Normal",
+    "Stable",
     "Sum",
     "TemperedStable",
 ]

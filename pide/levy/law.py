@@ -17,6 +17,7 @@ class JumpLaw(ABC):
 
     name: ClassVar[str]  # what a model file calls it
     analytic: ClassVar[bool] = True  # whether ``transform`` holds far off its strip
+    symmetric: ClassVar[bool] = False  # whether jumps up and down are known to balance
     # For a fit: the range of each parameter that is not simply any number above 0.
     ranges: ClassVar[dict[str, tuple[float, float]]] = {}
 

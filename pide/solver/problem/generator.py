@@ -152,7 +152,10 @@ class Generator:
         """A process with these jumps, and the drift that they add to the stated one."""
         rough = not law.finite_variation
         own: Meaning = "compensated_drift" if rough else "drift"
-        drift = LevyProcess(0.0, 0.0, law, next(iter(self._meanings), own)).drift_as(own)
+        meaning = next(iter(self._meanings), own)
+        # Symmetric jumps need no compensation, so they leave a drift even at infinite variation.
+        counting = Sum(tuple(c for c in law.components if meaning == "mean" or not c.symmetric))
+        drift = LevyProcess(0.0, 0.0, counting, meaning).drift_as(own)
         # Far jumps are left uncompensated: they may have no mean.
         cut = 2 * float(width)
         if rough:
