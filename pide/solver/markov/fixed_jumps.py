@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import pdtr
 
+from pide.errors import SolveError
 from pide.numerics import Array
 from pide.solver.linalg.decay import Curve
 from pide.solver.problem.problem import Problem
@@ -82,6 +83,8 @@ class LatticeSystem:
     def _curve(self, rate: float, level: int) -> Curve | None:
         from pide.solver.markov.fixed_jump_loops import still_inside
 
+        if self.problem.operator.intensity:
+            return self._elements().survival(rate)(level)
         [[start]], total = self.problem.starts, self._rates.sum()
         targets = self._chain(start, self._reading(start).states)[1]
         inside = still_inside(targets, self._rates / total, _SHARE * self.tolerance**2, MAX_MARCH)
@@ -132,9 +135,16 @@ class LatticeSystem:
         from pide.solver.markov.fixed_jump_loops import CUT, LEFT
 
         problem, (places, targets) = self.problem, self._chain(x, most)
+        intensity = problem.operator.intensity
+        factors = intensity(places[None]) if intensity else np.ones(len(places))
         # The rate at which a stay in each state ends.
-        rates = self._rates.sum() + problem.killing_at(places[None])
-        chances = self._rates / rates[:, None]
+        rates = factors * self._rates.sum() + problem.killing_at(places[None])
+        if not rates.all():
+            raise SolveError(
+                "the problem has no single finite solution: the process never leaves "
+                f"{places[rates.argmin()]:g}, where jump_intensity is 0"
+            )
+        chances = np.outer(factors / rates, self._rates)
         payoffs = problem.source_at(places[None]) / rates
         if callable(problem.exterior):
             states, jumps = np.nonzero(targets == LEFT)

@@ -60,9 +60,13 @@ class Background:
 
     ``count`` is the number of polynomials on a cell of an axis, and ``cells`` has this rank's
     cells of each axis. ``orders`` turn an axis's own order, [degree, cell], into the grid's.
+    The intensities[cell, node] multiply the mesh's functions in `test` or, for the ``transposed``
+    operator, in `project`.
     """
 
-    def __init__(self, space: MeshSpace, axes: list[Space]) -> None:
+    def __init__(
+        self, space: MeshSpace, axes: list[Space], intensities: Array | None = None
+    ) -> None:
         self.space, self.axes, comm = space, axes, space.mesh.comm
         self.count = count = axes[0].degree + 1
         self.orders = [np.arange(axis.size).reshape(count, -1).T.ravel() for axis in axes]
@@ -71,16 +75,18 @@ class Background:
         shape = count * len(self.cells[0]), width
 
         # The first entry of each rectangle that the owned cells of the mesh touch.
-        self._overlaps, self._touched = self._overlap_matrix()
-        self._transposed = self._overlaps.T
+        self._intensities = intensities
+        plain, weighed, self._touched = self._overlap_matrices()
+        self._projections = {False: plain, True: weighed}
+        self._tests = {False: weighed.T, True: plain.T}
         within = np.add.outer(width * np.arange(count), np.arange(count))
         self._with_mesh = _Exchange(shape, np.add.outer(self._touched, within).ravel(), comm)
         columns = np.add.outer(count * self.cells[1], np.arange(count))
         turned = np.add.outer(columns, width * np.arange(height))
         self._with_columns = _Exchange(shape, turned.ravel(), comm)
 
-    def project(self, x: Array) -> Array:
-        return self._with_mesh.add_back(self._overlaps @ self.space.with_ghosts(x))
+    def project(self, x: Array, transposed: bool = False) -> Array:
+        return self._with_mesh.add_back(self._projections[transposed] @ self.space.with_ghosts(x))
 
     def project_part(self, function: PointFunction, chosen: Array) -> Array:
         """The projection of a function on the domain's part of the ``chosen`` rectangles."""
@@ -91,9 +97,9 @@ class Background:
                 np.add.at(sums, places, np.vecdot(pieces.weights, function(pieces.points)[:, None]))
         return self._with_mesh.add_back(sums)
 
-    def test(self, rows: Array) -> Array:
+    def test(self, rows: Array, transposed: bool = False) -> Array:
         """The integrals of a grid function against the mesh's basis."""
-        return self.space.to_owners(self._transposed @ self._with_mesh.fetch(rows))
+        return self.space.to_owners(self._tests[transposed] @ self._with_mesh.fetch(rows))
 
     def turn(self, rows: Array) -> Array:
         """This rank's rows of the transposed matrix."""
@@ -110,7 +116,10 @@ class Background:
         """The owned cells cut along the grid, in batches; if given, in ``chosen`` rectangles."""
         corners, count = self.space.mesh.part.corners, self.count
         # On a quadrilateral, the mesh's functions have twice their degree.
-        degree = 2 * (count - 1) + self.space.element.degree * (corners.shape[1] - 2)
+        degree = self.space.element.degree * (corners.shape[1] - 2)
+        if self._intensities is not None:
+            degree *= 2
+        degree += 2 * (count - 1)
         nodes, weights = basix.make_quadrature(basix.CellType.triangle, degree)
         for start in range(0, len(corners), tuning.CUT_AT_ONCE):
             rings = corners[start : start + tuning.CUT_AT_ONCE, AROUND[corners.shape[1]]].copy()
@@ -125,27 +134,35 @@ class Background:
             products = (along[:, None] * across).reshape(count * count, *points.shape[1:])
             yield _Pieces(start + places[:, 0], places[:, 1:], points, products.swapaxes(0, 1))
 
-    def _overlap_matrix(self) -> tuple[sparse.csr_array, Array]:
-        """∫(grid function)(mesh function) on the owned cells, and the rectangles' first entries.
+    def _overlap_matrices(self) -> tuple[sparse.csr_array, sparse.csr_array, Array]:
+        """∫(grid function)(mesh function) on the owned cells, plain and with the intensity; and the
+        rectangles' first entries.
 
-        Its rows run over [touched rectangle, function], and its columns over the mesh's unknowns.
+        The rows run over [touched rectangle, function], and the columns over the mesh's unknowns.
         """
         space, functions = self.space, self.count**2
         blocks = [np.empty((0, functions, space.dofs.shape[1]))]
+        weighed = blocks.copy()
         pairs = [np.empty((0, 2), int)]  # each block's cell and rectangle
         for pieces in self._pieces():
             basis = space.basis(pull_back(space.mesh.corners[pieces.cells], pieces.points))
             own = np.column_stack([pieces.cells, self._first_entries(pieces.rectangles)])
             firsts = np.flatnonzero(np.diff(own, axis=0, prepend=-1).any(axis=1))
             blocks.append(np.add.reduceat(pieces.weights @ basis, firsts))
+            if self._intensities is not None:
+                basis *= basis @ self._intensities[pieces.cells, :, None]
+                weighed.append(np.add.reduceat(pieces.weights @ basis, firsts))
             pairs.append(own[firsts])
         cells, rectangles = np.concatenate(pairs).T
         touched, numbers = np.unique(rectangles, return_inverse=True)
         rows = np.add.outer(functions * numbers, np.arange(functions)).astype(np.int32)
         rows, columns = np.broadcast_arrays(rows[..., None], space.dofs[cells, None])
         shape = functions * len(touched), space.size + space.map.num_ghosts
-        entries = np.concatenate(blocks).ravel()
-        return sparse.csr_array((entries, (rows.ravel(), columns.ravel())), shape), touched
+        places = rows.ravel(), columns.ravel()
+        plain = sparse.csr_array((np.concatenate(blocks).ravel(), places), shape)
+        if self._intensities is None:
+            return plain, plain, touched
+        return plain, sparse.csr_array((np.concatenate(weighed).ravel(), places), shape), touched
 
 
 def _polynomials(axis: Space, cells: Array, x: Array) -> Array:

@@ -34,9 +34,18 @@ _CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line
 
 
 class MeshJumps:
-    """x ↦ Πᵀ(J + λ)Πx. ``local`` is what the jumps add to the forms' coefficients."""
+    """x ↦ Πᵀ(J + λ)Πx. ``local`` is what the jumps add to the forms' coefficients.
 
-    def __init__(self, operator: Operator, space: MeshSpace, outer: Sequence[Array]) -> None:
+    If there are intensities[cell, node], the test functions are multiplied by them.
+    """
+
+    def __init__(
+        self,
+        operator: Operator,
+        space: MeshSpace,
+        outer: Sequence[Array],
+        intensities: Array | None = None,
+    ) -> None:
         self._operator, self._space = operator, space
         operator, degree = without_step(operator), space.element.degree
         axes, matrices, diffusions, rate = [], [], [], 0.0
@@ -55,14 +64,13 @@ class MeshJumps:
         self.local = packed(np.diag(diffusions), np.zeros(len(axes)), np.array(rate))
         self._integral: _OnLine | _InPlane
         if len(axes) == 1:
-            self._integral = _OnLine(LineGrid(space, axes[0]), matrices[0][0], rate)
+            self._integral = _OnLine(LineGrid(space, axes[0], intensities), matrices[0][0], rate)
         else:
-            self._integral = _InPlane(
-                Background(space, axes), matrices, operator.coupling.shock_rates, rate
-            )
+            grid = Background(space, axes, intensities)
+            self._integral = _InPlane(grid, matrices, operator.coupling.shock_rates, rate)
 
     def __call__(self, x: Array, transposed: bool = False) -> Array:
-        return self._integral(self._integral.grid.project(x), transposed)
+        return self._integral(self._integral.grid.project(x, transposed), transposed)
 
     def surrogate(self) -> Array:
         """[cell, coefficient]: local terms that act like the jumps, for the preconditioner."""
@@ -82,7 +90,8 @@ class _OnLine:
         self._outer = rows[:, ~grid.inner]
 
     def __call__(self, values: Array, transposed: bool) -> Array:
-        return self.grid.test(values @ self._inner if transposed else self._inner @ values)
+        image = values @ self._inner if transposed else self._inner @ values
+        return self.grid.test(image, transposed)
 
     def exterior_load(self, problem: Problem) -> Array:
         return self.grid.test(self._outer @ self.grid.exterior(problem))
@@ -114,7 +123,7 @@ class _InPlane:
             for rate, one, other in zip(self._shock_rates, first[1:], second[1:], strict=True):
                 columns += rate * self.grid.turn(rows @ other) @ one
             image += self.grid.turn_back(columns)
-        return self.grid.test(image)
+        return self.grid.test(image, transposed)
 
     def exterior_load(self, problem: Problem) -> Array:
         return self(exterior_on(self.grid, problem))

@@ -14,9 +14,11 @@ class LineGrid:
     """The change between the mesh's basis and the ``axis``'s orthonormal Legendre polynomials.
 
     ``inner`` marks the axis's columns, which run over [degree, cell], that lie in the interval.
+    The intensities[cell, node] multiply the mesh's functions in `test` or, for the ``transposed``
+    operator, in `project`.
     """
 
-    def __init__(self, space: MeshSpace, axis: Space) -> None:
+    def __init__(self, space: MeshSpace, axis: Space, intensities: Array | None = None) -> None:
         self._axis, count = axis, axis.degree + 1
         [(lower, upper)] = space.mesh.bounds
         middles = axis.mesh[:-1] + axis.widths / 2
@@ -24,25 +26,32 @@ class LineGrid:
         self.inner = np.tile(self._inner_cells, count)
 
         interval = basix.CellType.interval
-        points, weights = basix.make_quadrature(interval, 2 * axis.degree)
+        points, weights = basix.make_quadrature(interval, 3 * axis.degree)
         legendre = basix.tabulate_polynomials(
             basix.PolynomialType.legendre, interval, axis.degree, points
         )
-        reference = legendre * weights @ space.basis(points)  # [degree, node]
+        basis = space.basis(points)
         starts, ends = space.mesh.corners[..., 0].T
-        entries = np.sqrt(ends - starts)[:, None, None] * reference  # [cell, degree, node]
+        rule = np.sqrt(ends - starts)[:, None, None] * legendre * weights  # [cell, degree, point]
         rows = np.add.outer(starts.argsort().argsort(), len(starts) * np.arange(count))
         places = np.broadcast_arrays(rows[..., None], space.dofs[:, None])
-        self._overlaps = sparse.csr_array((entries.ravel(), tuple(p.ravel() for p in places)))
-        self._transposed = self._overlaps.T
 
-    def project(self, x: Array) -> Array:
+        def overlaps(rule: Array) -> sparse.csr_array:
+            return sparse.csr_array(((rule @ basis).ravel(), tuple(p.ravel() for p in places)))
+
+        plain = weighed = overlaps(rule)
+        if intensities is not None:
+            weighed = overlaps(rule * (intensities @ basis.T)[:, None])
+        self._projections = {False: plain, True: weighed}
+        self._tests = {False: weighed.T, True: plain.T}
+
+    def project(self, x: Array, transposed: bool = False) -> Array:
         """The inner columns' coefficients of a function on the mesh."""
-        return self._overlaps @ x
+        return self._projections[transposed] @ x
 
-    def test(self, coefficients: Array) -> Array:
+    def test(self, coefficients: Array, transposed: bool = False) -> Array:
         """The integrals of a function on the inner cells against the mesh's basis."""
-        return self._transposed @ coefficients
+        return self._tests[transposed] @ coefficients
 
     def exterior(self, problem: Problem) -> Array:
         """The other columns' coefficients of the exterior's data."""

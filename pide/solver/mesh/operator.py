@@ -37,15 +37,17 @@ class MeshOperator:
         free_dropped(space.mesh.comm)
         with together(space.mesh.comm):
             values = _coefficients(operator, space, killing)
+            factors, intensities = _intensities(operator, space)
         self.jumps = None
         if any(process.jumps for process in operator.axes):
             from pide.solver.mesh.jumps import MeshJumps  # which loads the compiled loops
 
-            self.jumps = MeshJumps(operator, space, outer)
-        self.coefficients = space.coefficients(values + (self.jumps.local if self.jumps else 0))
+            self.jumps = MeshJumps(operator, space, outer, intensities)
+        added = factors * self.jumps.local if self.jumps else 0
+        self.coefficients = space.coefficients(values + added)
         self._local = self._approximation = space.matrix(self.coefficients)
         if self.jumps:
-            similar = space.coefficients(values + self.jumps.surrogate()[:, None])
+            similar = space.coefficients(values + factors * self.jumps.surrogate()[:, None])
             self._approximation = space.matrix(similar)
         self._in, self._out = self._local.createVecs()
 
@@ -164,6 +166,16 @@ def _coefficients(operator: Operator, space: MeshSpace, killing: PointFunction) 
     drift = operator.local(inside)[0]
     covariance = operator.local(on_sides)[1]
     return packed(covariance / 2, drift, killing(inside))
+
+
+def _intensities(operator: Operator, space: MeshSpace) -> tuple[Array, Array | None]:
+    """The factors on the jumps' local terms, as `_coefficients`, and on the rest, if they vary."""
+    if operator.intensity is None:
+        return np.ones(1), None
+    on_sides, inside = map(operator.intensity, _node_points(space))
+    ones = np.ones((space.mesh.dimension,) * 2)
+    factors = packed(np.multiply.outer(ones, on_sides), np.multiply.outer(ones[0], inside), inside)
+    return factors, inside
 
 
 def _node_points(space: MeshSpace) -> tuple[Array, Array]:

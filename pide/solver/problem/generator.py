@@ -29,7 +29,8 @@ class Generator:
     ``jumps`` is a law of jumps along an axis. A pair gives each axis its own value.
 
     Of each axis's jumps, those at ``common_jump_rate`` come at the same moments. ``joint_jumps``
-    adds jumps from any density in the plane.
+    adds jumps from any density in the plane. ``jump_intensity``, a number or a function of the
+    coordinates, multiplies all of ν.
     """
 
     sigma: ByAxis[Data] = 0.0
@@ -40,6 +41,7 @@ class Generator:
     jumps: ByAxis[JumpLaw | None] = None
     common_jump_rate: float = 0.0
     joint_jumps: JointJumps | None = None
+    jump_intensity: Data = 1.0
 
     def __post_init__(self) -> None:
         if len(self._meanings) > 1:
@@ -47,7 +49,9 @@ class Generator:
         for name in ("sigma", *self._meanings):
             for data in self._by_axis(name):
                 require_data(**{name: data})
-        require_data(correlation=self.correlation)
+        require_data(correlation=self.correlation, jump_intensity=self.jump_intensity)
+        if not callable(self.jump_intensity):
+            require_nonnegative(jump_intensity=self.jump_intensity)
         require_nonnegative(common_jump_rate=self.common_jump_rate)
         if not all(isinstance(law, JumpLaw | None) for law in self._by_axis("jumps")):
             raise InputError(
@@ -65,12 +69,19 @@ class Generator:
         count = len(bounds)
         if count == 1 and (self.correlation or self.common_jump_rate or self.joint_jumps):
             raise InputError("correlation, common_jump_rate and joint_jumps need two dimensions")
+        if not self.jump_intensity:
+            plain = replace(self, jumps=None, common_jump_rate=0.0, joint_jumps=None)
+            return replace(plain, jump_intensity=1.0).operator(bounds, inside)
         laws = self.laws(count)
         measures, rates, uncertainty = self._measures(laws, bounds, deep)
         parts = [
             self._jumping(*args)
             for args in zip(laws, measures, np.ptp(bounds, axis=1), strict=True)
         ]
+        intensity = self.intensity_at if callable(self.jump_intensity) and any(measures) else None
+        if not callable(self.jump_intensity) and self.jump_intensity != 1:
+            parts = [part.hastened(self.jump_intensity) for part in parts]
+            rates = self.jump_intensity * rates
         name = next(iter(self._meanings), None)
         sigmas, drifts = (
             self._by_axis("sigma", count),
@@ -85,10 +96,9 @@ class Generator:
             require_range("correlation", rho, points, abs(rho) < 1, "strictly between -1 and 1")
             covariance = sigma * sigma[:, None] * rho
             covariance[range(count), range(count)] = sigma**2
-            given = zip(drifts, parts, strict=True)
-            return np.array(
-                [sample(str(name), b, points) + c.drifts[0] for b, c in given]
-            ), covariance
+            stated = np.array([sample(str(name), data, points) for data in drifts])
+            factor = intensity(points) if intensity else np.ones(points.shape[1:])
+            return stated + np.multiply.outer([c.drifts[0] for c in parts], factor), covariance
 
         drift, covariance = local(inside)
         axes = tuple(
@@ -104,11 +114,19 @@ class Generator:
             raise InputError("the generator is 0: give it sigma, drift or jumps")
         correlation = float(sample("correlation", self.correlation, inside)[0])
         terms = (Coupling(correlation, rates),) if count == 2 else ()
-        return Operator(axes, terms, varying=local if self.varies else None)
+        return Operator(axes, terms, varying=local if self.varies else None, intensity=intensity)
+
+    def intensity_at(self, points: Array) -> Array:
+        values = sample("jump_intensity", self.jump_intensity, points)
+        return require_range("jump_intensity", values, points, values >= 0, "at least 0")
 
     @property
     def varies(self) -> bool:
         """Whether any coefficient is a function of the coordinates."""
+        return self.varies_between_jumps or callable(self.jump_intensity)
+
+    @property
+    def varies_between_jumps(self) -> bool:
         names = ("sigma", "correlation", *self._meanings)
         return any(callable(data) for name in names for data in self._by_axis(name))
 

@@ -36,13 +36,15 @@ class Operator:
 
     Each process may be a batch of variants, and the operator then stands for every combination
     of them. If the drift or the diffusion vary in space, ``varying`` gives them as `local` does,
-    and the processes hold only the values that are hardest to resolve.
+    and the processes hold only the values that are hardest to resolve. An ``intensity`` maps
+    points to the factor by which all jumps are multiplied there. It comes with ``varying``.
     """
 
     axes: tuple[Process, ...]
     terms: tuple[Coupling, ...] = ()
     clock: Clock = CONTINUOUS
     varying: Callable[[Array], tuple[Array, Array]] | None = None
+    intensity: Callable[[Array], Array] | None = None
 
     @property
     def variants(self) -> tuple[int, ...]:

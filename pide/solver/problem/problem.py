@@ -202,7 +202,9 @@ class Problem:
     @property
     def is_lattice_walk(self) -> bool:
         """Whether on some axis the process stands still between jumps, all of fixed sizes."""
-        return not self.operator.varying and any(
+        if isinstance(self.generator, Generator) and self.generator.varies_between_jumps:
+            return False
+        return any(
             c.jumps is not None and not len(c.jumps.sizes) and not c.moves_between_jumps
             for c in self.operator.axes
         )
@@ -220,7 +222,8 @@ class Problem:
         """The source of u minus the `offset`, with what the very longest jumps bring."""
         values = sample("source", self.source, points)
         for tail in self.survey.power_tails if self.survey else ():
-            values = values + tail(points)
+            assert isinstance(self.generator, Generator)
+            values = values + self.generator.intensity_at(points) * tail(points)
         return values - self.offset * self.killing_at(points) if self.offset else values
 
     def exterior_at(self, points: Array, strict: bool = True) -> Array:

@@ -90,6 +90,12 @@ class Process:
             jumps=jumps,
         )
 
+    def hastened(self, factor: float) -> "Process":
+        """One variant with its drift and its own jumps multiplied, but not its shocks' measures."""
+        factors = np.append(factor, np.ones(self.shocks))
+        jumps = None if self.jumps is None else self.jumps.mixed(factors.__mul__)
+        return replace(self, drifts=factor * self.drifts, jumps=jumps)
+
     @cached_property
     def rates(self) -> Array:
         """The total mass of each measure, as [variant, K or shock]."""

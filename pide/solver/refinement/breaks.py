@@ -30,6 +30,8 @@ def inner_breaks(problem: Problem, axis: int) -> Array:
         parts = [problem.source_at(inner), problem.killing_at(inner)]
         if problem.operator.varying:
             parts += [part.reshape(-1, len(x)) for part in problem.operator.local(inner)]
+        if problem.operator.intensity:
+            parts.append(problem.operator.intensity(inner))
         if outside.any():
             parts.append(problem.exterior_at(outer, strict=False))
         return np.concatenate(parts)

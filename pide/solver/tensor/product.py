@@ -52,7 +52,7 @@ class Product:
         """For one variant. Only on an interval may the ``killing`` and the coefficients vary."""
         first = axes[0]
         if operator.varying:
-            generators = [varying_generator(first, operator.varying)]
+            generators = [varying_generator(first, operator)]
         else:
             generators = [axis.generators[0, 0] for axis in axes]
         rates = killing(np.tile(first.space.points, (len(axes), 1)))
