@@ -26,6 +26,7 @@ from .sequential.fitting.fit import Fit as Fit
 from .sequential.model import Model as Model
 from .sequential.monitoring.fusion import FusionCentre as FusionCentre
 from .sequential.run import History as History, Run as Run
+from .sequential.run_lengths.result import ChartEvaluation as ChartEvaluation
 from .sequential.sensor import Hypothesis as Hypothesis, Sensor as Sensor
 from .sequential.monitoring.bootstrap import Bootstrap as Bootstrap
 from .sequential.simulation.chart_simulation import ChartSimulation as ChartSimulation

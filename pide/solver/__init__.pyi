@@ -1,4 +1,8 @@
 # The solver's face. Type checkers read this file, and so does __init__.py.
+from .charts.lengths import ChartSurface as ChartSurface
+from .charts.lengths import CoupledCharts as CoupledCharts
+from .charts.lengths import IndependentCharts as IndependentCharts
+from .charts.lengths import Lengths as Lengths
 from .exits import Exits as Exits
 from .exits import SolvedExits as SolvedExits
 from .exits import Tolerances as Tolerances

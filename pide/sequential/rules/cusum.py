@@ -21,3 +21,4 @@ class Reflection(NamedTuple):
 class Cusum(ChartRule):
     title = "CUSUM"
     recursion = Reflection()
+    summed = False

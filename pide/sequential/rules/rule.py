@@ -97,6 +97,7 @@ class ChartRule(Rule):
 
     title: ClassVar[str]
     recursion: ClassVar[Recursion]
+    summed: ClassVar[bool]  # whether it adds up likelihood ratios, or takes the largest
 
     def evaluate(
         self,
@@ -104,7 +105,12 @@ class ChartRule(Rule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Any:
-        return self.simulate(None, 0)
+        from pide.sequential.run_lengths.verbs import checked_options, evaluate_charts
+
+        if not self.is_stated:
+            raise InputError("evaluate needs thresholds; design finds them from false_alarm_time")
+        tolerance = checked_options(tolerance, solver, quantiles)
+        return evaluate_charts(self.model, self.recursion, self.summed, tolerance)
 
     def design(
         self,
@@ -112,7 +118,11 @@ class ChartRule(Rule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Any:
-        raise InputError("the solver does not yet design a chart; give thresholds")
+        from pide.sequential.run_lengths.verbs import checked_options, design_charts
+
+        self.require_goal()
+        tolerance = checked_options(tolerance, solver, quantiles)
+        return design_charts(self.model, self.recursion, self.summed, tolerance)
 
     def simulate(self, paths: int | None, seed: int) -> Any:
         from pide.sequential.simulation.chart_simulation import simulate_charts

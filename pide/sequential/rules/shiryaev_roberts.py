@@ -24,3 +24,4 @@ class Summation(NamedTuple):
 class ShiryaevRoberts(ChartRule):
     title = "Shiryaev-Roberts"
     recursion = Summation()
+    summed = True

@@ -30,14 +30,21 @@ class Discrete(Protocol):
 
 
 class Decay:
-    """t ↦ readout · e^{tL} first, by squaring the matrix of one tick of the ``clock``."""
+    """t ↦ readout · e^{tL} first, by squaring e^{tick·L} − 1, the ``change`` in one tick.
 
-    def __init__(
-        self, resolvent: Array, rate: float, first: Array, readout: Array, clock: Clock
-    ) -> None:
-        self.first, self.readout, self.tick = first, readout, clock.tick(rate)
+    Several readouts, as columns, give as many curves.
+    """
+
+    def __init__(self, change: Array, tick: float, first: Array, readout: Array) -> None:
+        self.first, self.readout, self.tick = first, readout, tick
         # e^{2ᵏ·tick·L} − 1, which can be squared without losing the slow decay to rounding.
-        self._changes = [clock.change_in_a_tick(resolvent, rate)]
+        self._changes = [change]
+
+    @classmethod
+    def of(
+        cls, resolvent: Array, rate: float, first: Array, readout: Array, clock: Clock
+    ) -> "Decay":
+        return cls(clock.change_in_a_tick(resolvent, rate), clock.tick(rate), first, readout)
 
     def __call__(self, t: Array) -> Array:
         ticks = np.minimum(t / self.tick + 1e-9, 2.0**_LAST_BIT).astype(np.int64)
@@ -73,7 +80,7 @@ def reduced(
         readout[k] = operator.at(vector / norm, start)[0]
         vector = operator.invert(load, 1e-5)
         vector += operator.invert(load - operator(vector), 1e-5)
-    return Decay(hessenberg[:k, 1 : k + 1], rate, hessenberg[:k, 0], readout[:k], clock)
+    return Decay.of(hessenberg[:k, 1 : k + 1], rate, hessenberg[:k, 0], readout[:k], clock)
 
 
 def krylov_size(level: int) -> int:

@@ -184,7 +184,8 @@ class Problem:
         if not callable(self.exterior):
             return None
         laws = self.generator.laws(self.dimension) if isinstance(self.generator, Generator) else []
-        return Survey(self.exterior, self.operator, self.bounds, self.skin, laws)
+        reflects = self.reflecting_sides if isinstance(self.domain, Box) else None
+        return Survey(self.exterior, self.operator, self.bounds, self.skin, laws, reflects)
 
     @cached_property
     def limits(self) -> tuple[float, float]:

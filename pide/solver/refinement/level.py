@@ -76,8 +76,8 @@ class Tiling:
     degree: int
 
 
-class Level(ABC):
-    """A batch solved at one resolution. Arrays are [problem, a variant on each axis]."""
+class Refinable:
+    """Values at one resolution, with their errors: all that `refine` needs."""
 
     method: str  # its name, for users
     batch: Batch
@@ -109,6 +109,10 @@ class Level(ABC):
     def cause(self) -> str | None:
         """Why refinement has ended short of the tolerance, if that is known."""
         return None
+
+
+class Level(Refinable, ABC):
+    """A batch solved at one resolution. Arrays are [problem, a variant on each axis]."""
 
     def kept(self) -> "Level":
         """What a script may keep: any one rank can read it, or drop it, without the others."""

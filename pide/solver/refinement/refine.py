@@ -5,12 +5,12 @@ import numpy as np
 from pide.errors import SolveError
 from pide.numerics import Array
 from pide.solver.refinement.choice import MAX_TOLERANCE
-from pide.solver.refinement.level import Level
+from pide.solver.refinement.level import Refinable
 
 MAX_ROUNDS = 40
 
 
-def refine[L: Level](level: L, tolerances: Array | None = None) -> L:
+def refine[L: Refinable](level: L, tolerances: Array | None = None) -> L:
     """The first level that meets the ``tolerances``, which by default are its batch's."""
     wanted = level.batch.tolerances if tolerances is None else tolerances
     for _ in range(MAX_ROUNDS):
@@ -24,7 +24,7 @@ def refine[L: Level](level: L, tolerances: Array | None = None) -> L:
     raise _failure(level, allowed)
 
 
-def _failure(level: Level, allowed: Array) -> SolveError:
+def _failure(level: Refinable, allowed: Array) -> SolveError:
     """In terms of the tolerance that the user asked for, of which this batch may have a part."""
     asked = (level.batch.whole or level.batch).tolerance
     error = asked * np.max(level.accuracies / allowed)

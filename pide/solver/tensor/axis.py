@@ -67,7 +67,8 @@ class Axis:
 
     def with_local_terms(self, jumps: Array | None) -> Array:
         """L, if these are the jump operators."""
-        if not self.process.volatility and not self.process.drifts.any() and jumps is not None:
+        moves = self.process.volatility or self.process.drifts.any() or self.process.compensated
+        if not moves and jumps is not None:
             return jumps[:, :, 0]
         generators = self.process.drifts[:, None, None] * self.derivatives
         if self.process.volatility:
@@ -76,7 +77,25 @@ class Axis:
             generators += self.process.volatility**2 / 2 * second
         if jumps is not None:
             generators += jumps[:, :, 0]
+        if self.space.reflecting:
+            generators += self.pushes(np.outer(self.process.drifts, [1, 1]))
         return generators
+
+    def pushes(self, drifts: Array) -> Array:
+        """What holds u′ = 0 at the reflecting ends, given the drifts[..., end] there.
+
+        A diffusion's weak form does that by itself. Drift towards an end, and jumps of infinite
+        variation, cross it too. They get the term of the diffusion that they amount to on the
+        finest scale of the end's cell.
+        """
+        space, total = self.space, np.zeros((*drifts.shape[:-1], *self.mass.shape))
+        for end in space.reflecting:
+            length = space.widths[-end] / (space.degree + 1) ** 2
+            strengths = length * np.maximum(drifts[..., end] if end else -drifts[..., end], 0)
+            if self.process.compensated:
+                strengths = strengths + length**2 * self.process.crossing_rate(length)
+            total += strengths[..., None, None] * self.padded(space.push(end))
+        return total
 
     def couplers(self, correlated: bool, jumps: Array | None) -> Array:
         """This axis's factor in each product of L, as [kind, variant, term, row, column].

@@ -53,7 +53,11 @@ def stiffness_between(space: Space, closed: Array, upward: bool) -> Array:
     matrix = np.zeros((space.size, space.size + 2))
     cuts = np.union1d([0, space.cells], np.flatnonzero(closed))
     for first, last in pairwise(cuts):
-        part = Space(space.mesh[first : last + 1], space.degree, continuous=False)
+        reflects = [
+            end in space.reflecting and node == end * space.cells
+            for end, node in enumerate((first, last))
+        ]
+        part = Space(space.mesh[first : last + 1], space.degree, False, reflects=reflects)
         own = np.add.outer(
             space.cells * np.arange(space.degree + 1), np.arange(first, last)
         ).ravel()

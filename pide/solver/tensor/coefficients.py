@@ -22,6 +22,8 @@ def varying_generator(axis: Axis, operator: Operator) -> Array:
     matrix = -multiplied(axis, variances / 2, stiffness)
     matrix += multiplied(axis, drifts.clip(0), axis.padded(space.derivative(upward=True)))
     matrix += multiplied(axis, drifts.clip(None, 0), axis.padded(space.derivative(upward=False)))
+    if space.reflecting:
+        matrix += axis.pushes(drifts[[0, -1]])
     if axis.jumps is None:
         return matrix
     jumps = axis.jumps[0, 0, 0]

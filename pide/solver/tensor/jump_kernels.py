@@ -164,12 +164,19 @@ def add_interior(
 
 @compiled
 def exit_loads(
-    mesh: Array, size: int, rule: Rule, tilt: float, compensated: bool, gauss: tuple, inner: tuple
+    mesh: Array,
+    size: int,
+    rule: Rule,
+    upward: bool,
+    tilt: float,
+    compensated: bool,
+    gauss: tuple,
+    inner: tuple,
 ) -> Array:
-    """[i, cell, measure]: the rate of jumps past the watched end, times e^{tilt·(end − u)}."""
+    """[i, cell, measure]: the rate of jumps past one end, times e^{tilt·(end − u)}."""
     sizes, masses, below, above = rule
     points, weights = inner
-    nodes, upward = gauss[0], tilt > 0
+    nodes = gauss[0]
     edge = mesh[-1] if upward else mesh[0]
     loads = np.zeros((size, len(mesh) - 1, masses.shape[1]))
     for a in range(len(mesh) - 1):

@@ -23,7 +23,8 @@ def jump_matrices(space: Space, process: Process, tilts: Array) -> Array:
     """∫[e^{tilt·y} f(u + y) − f(u)] K(dy) as [kind, measure, row, column].
 
     ``tilts`` is [kind, variant], and each variant's measures are adjacent. For the last kind, the
-    two last columns act on the data beyond the lower and the upper end: see `Space`.
+    two last columns act on the data beyond the lower and the upper end: see `Space`. Only the
+    end towards which the tilt grows is filled in, unless the space reflects and so has no tilt.
     """
     mesh, size, cells = space.mesh, space.degree + 1, space.cells
     breaks = np.subtract.outer(mesh, mesh)
@@ -38,12 +39,16 @@ def jump_matrices(space: Space, process: Process, tilts: Array) -> Array:
     start, count = space.first_states, size * cells
     matrices = np.zeros((kinds, measures, start + count, start + count + 2))
     matrices[..., start:, start:-2] = interior.reshape(kinds, measures, count, count)
-    for tilt, own in zip(tilts[-1], np.arange(measures).reshape(tilts.shape[1], -1), strict=True):
-        column, inner = -1 if tilt > 0 else -2, _gauss(size + 3)[:2]
-        loads = jump_kernels.exit_loads(mesh, size, rule, tilt, compensated, gauss, inner)
-        matrices[-1, own, start:, column] = loads.reshape(count, measures).T[own]
+    by_variant = np.arange(measures).reshape(tilts.shape[1], -1)
+    ends = [(bool(tilt > 0), tilt, own) for tilt, own in zip(tilts[-1], by_variant, strict=True)]
+    if space.reflecting:
+        ends = [(upward, 0.0, np.arange(measures)) for upward in (False, True)]
+    for upward, tilt, own in ends:
+        column = -1 if upward else -2
+        loads = _exit_loads(space, process, rule, upward, tilt)
+        matrices[-1, own, start:, column] = loads[own]
         if space.first_states:
-            edge, tails = (mesh[-1], above) if tilt > 0 else (mesh[0], below)
+            edge, tails = (mesh[-1], above) if upward else (mesh[0], below)
             beyond = tails[0, np.searchsorted(sizes, edge), own]
             matrices[-1, own, 0, column] = np.exp(tilt * edge) * beyond
     if space.first_states:
@@ -63,6 +68,23 @@ def jump_rows(space: Space, process: Process, own: Array) -> Array:
         rows, int(own[0]), mesh, rule, np.zeros((1, 1)), process.compensated, gauss, inner
     )
     return rows.reshape(len(rows), size * len(own), space.size)
+
+
+def past_end(space: Space, process: Process, end: int) -> Array:
+    """[measure, row]: the rate of jumps past the lower or the upper end of a broken space."""
+    rule = _rule(process, np.subtract.outer(space.mesh, space.mesh))
+    return _exit_loads(space, process, rule, bool(end), 0.0)
+
+
+def _exit_loads(
+    space: Space, process: Process, rule: jump_kernels.Rule, upward: bool, tilt: float
+) -> Array:
+    size = space.degree + 1
+    gauss, inner = _gauss(2 * size + 2)[::2], _gauss(size + 3)[:2]
+    loads = jump_kernels.exit_loads(
+        space.mesh, size, rule, upward, tilt, process.compensated, gauss, inner
+    )
+    return loads.reshape(size * space.cells, -1).T
 
 
 def _rule(process: Process, breaks: Array) -> jump_kernels.Rule:

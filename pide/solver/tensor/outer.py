@@ -19,12 +19,16 @@ class OuterCells:
 
     def jump_matrices(self, process: Process) -> Array:
         """[own measure or shock, row, column], with the columns of an `Axis`."""
-        from pide.solver.tensor.jump_matrix import jump_rows
+        from pide.solver.tensor.jump_matrix import jump_rows, past_end
 
         expansion = self._space.expansion
         inner_cells = np.flatnonzero(~self._is_outer_cell)
         rows = expansion[:, :-2].T @ jump_rows(self._whole, process, inner_cells)
         inner = rows[..., ~self._is_outer] @ expansion
+        for end in self._space.reflecting:  # which has no outer cells
+            by_cell = Space(self._space.mesh, self._space.degree, continuous=False)
+            rates = past_end(by_cell, process, end) @ expansion[:, :-2]
+            inner += rates[..., None] * self._space.beyond[end]
         return np.concatenate([inner, rows[..., self._is_outer]], axis=-1)
 
     def samples(self, skin: float) -> Array:
@@ -41,7 +45,8 @@ class OuterCells:
         spread = np.zeros((len(is_outer), values[0].size))
         spread[is_outer] = values[count:].reshape(-1, values[0].size)
         outer = self._whole.integrals(spread.T).T[self._is_outer].reshape(-1, *values.shape[1:])
-        ends = values[count - 2 : count]
+        ends = values[count - 2 : count].copy()
+        ends[self._space.reflecting] = 0
         if values.ndim == 1:  # on an interval, no exterior lies beside the inside
             return np.concatenate([np.zeros(self._space.size), ends, outer])
         return np.concatenate([self._inner_fit() @ values[:count], ends, outer])
@@ -60,4 +65,7 @@ class OuterCells:
         low_moments = np.eye((space.degree - 1) * space.cells, by_cell.size)
         conditions = np.vstack([sides / 2, low_moments])
         moments[:, -2:] = -space.expansion[:, -2:]
+        for end in space.reflecting:
+            conditions = np.vstack([conditions, by_cell.values(space.mesh[[-end]])[:, :-2]])
+            moments[:, end - 2] = 0
         return np.linalg.solve(conditions @ space.expansion[:, :-2], conditions @ moments)

@@ -100,6 +100,18 @@ class Product:
             raise _singular()
         return solution
 
+    def transposed(self) -> "Product":
+        """On the unknowns alone."""
+
+        def flipped(matrices: Array) -> Array:
+            size = matrices.shape[-2]
+            return np.concatenate([matrices[..., :size].mT, matrices[..., size:]], axis=-1)
+
+        generators, couplers = (list(map(flipped, own)) for own in (self.generators, self.couplers))
+        product = Product(self.operator, self.axes, generators, couplers)
+        product._scale = self._scale
+        return product
+
     def weigh(self, x: Array) -> Array:
         return along_axes([axis.mass for axis in self.axes], x)
 

@@ -33,6 +33,7 @@ class ScaledGrid:
     standard: Operator
     grid: Grid
     bounds: Array
+    reflects: Array | None = None  # [axis, lower or upper]
 
     @classmethod
     def standardised(cls, problem: Problem, tolerance: float) -> "ScaledGrid":
@@ -40,7 +41,7 @@ class ScaledGrid:
         standard = problem.operator.scaled(2 * HALF_WIDTH / np.ptp(problem.bounds, axis=1))
         ends = np.tile([-HALF_WIDTH, HALF_WIDTH], (problem.dimension, 1))
         grid = first_grids(standard, ends, tolerance).alone.for_the_plane()
-        return cls(standard, grid, problem.bounds)
+        return cls(standard, grid, problem.bounds, problem.reflecting_sides)
 
     @classmethod
     def first(cls, problem: Problem, tolerance: float) -> "ScaledGrid":
@@ -77,7 +78,8 @@ class ScaledGrid:
         found = []
         for k, (process, mesh) in enumerate(zip(operator.axes, self.meshes, strict=True)):
             first_states = operator.clock.first_states
-            space = Space(mesh, self.degree, self.continuous[k], first_states, local=True)
+            reflects = (False, False) if self.reflects is None else self.reflects[k].tolist()
+            space = Space(mesh, self.degree, self.continuous[k], first_states, True, reflects)
             cells = OuterCells(space, outer[k]) if outer else None
             found.append(Axis(process, space, outer=cells))
         return found
@@ -98,7 +100,9 @@ class ScaledGrid:
         return replace(self, grid=self.grid.refined(self.standard, excess))
 
     def marginal(self, k: int) -> "ScaledGrid":
-        return ScaledGrid(self.standard.marginal(k), self.grid.marginal(k), self.bounds[[k]])
+        standard, grid = self.standard.marginal(k), self.grid.marginal(k)
+        reflects = None if self.reflects is None else self.reflects[[k]]
+        return ScaledGrid(standard, grid, self.bounds[[k]], reflects)
 
     def halved(self) -> "ScaledGrid":
         return self._with(

@@ -1,6 +1,6 @@
 """Finite-element spaces on an interval, in an orthonormal basis ordered by degree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -23,13 +23,24 @@ class Space:
 
     A ``local`` space keeps its hats and bubbles as they are. Its mass matrix is no identity, but
     rounding in one cell then stays out of the others.
+
+    An end that ``reflects`` has no data: beyond it a function keeps its value at the end. In a
+    continuous space that value is one more unknown, and these come first. A walk that passes its
+    lower end is in its first state again.
     """
 
     def __init__(
-        self, mesh: Array, degree: int, continuous: bool, first_states: int = 0, local: bool = False
+        self,
+        mesh: Array,
+        degree: int,
+        continuous: bool,
+        first_states: int = 0,
+        local: bool = False,
+        reflects: Sequence[bool] = (False, False),
     ) -> None:
         self.mesh, self.degree, self.continuous = mesh, degree, continuous
         self.first_states, self.local = first_states, local
+        self.reflecting = [end for end in (0, 1) if reflects[end]]
         self.widths = mesh[1:] - mesh[:-1]
         self.cells = len(self.widths)
         self.size = self.size_at(degree)
@@ -39,7 +50,7 @@ class Space:
 
     def size_at(self, degree: int) -> int:
         if self.continuous:
-            return self.cells * degree - 1
+            return self.cells * degree - 1 + len(self.reflecting)
         return self.cells * (degree + 1) + self.first_states
 
     @property
@@ -50,10 +61,21 @@ class Space:
     def restrict(self, matrices: Array) -> Array:
         """Matrices on the cells' own polynomials, as matrices on this space."""
         if self._basis is None:
-            return matrices
+            return self._closed(matrices)
         right = matrices[..., :-2] @ self._basis
-        right[..., -2:] += matrices[..., -2:]
+        right += matrices[..., -2:] @ self.beyond
         return self._basis[:, :-2].T @ right
+
+    @cached_property
+    def beyond(self) -> Array:
+        """[end, column]: each function's value beyond the ends."""
+        rows = np.eye(2, self.size + 2, self.size)
+        for place, end in enumerate(self.reflecting):
+            if self.continuous or (self.first_states and end == 0):
+                rows[end] = np.eye(1, self.size + 2, place)
+            else:
+                rows[end] = self.values(self.mesh[[-end]])[0]
+        return rows
 
     @cached_property
     def mass(self) -> Array:
@@ -68,6 +90,13 @@ class Space:
             return inner
         below, above = self._traces
         return inner + (below if upward else above)[:, :-2].T @ (above - below)
+
+    def push(self, end: int) -> Array:
+        """ψᵢ·∂ψⱼ at a reflecting end, with the derivative taken inwards."""
+        cell, k = -end % self.cells, np.arange(self.degree + 1)
+        slopes = np.zeros((self.degree + 1, self.cells))
+        slopes[:, cell] = -k * (k + 1) * _end_values(self.degree)[end] / self.widths[cell] ** 1.5
+        return np.outer(self.beyond[end, :-2], slopes.ravel() @ self.expansion)
 
     def stiffness(self, upward: bool) -> Array:
         """∫ψᵢ′ψⱼ′. A discontinuous space ties its cells to each other and to the ends weakly.
@@ -92,8 +121,16 @@ class Space:
         columns = cell + self.cells * np.arange(self.degree + 1)[:, None]
         lower, upper = _end_values(self.degree)[:, :, None] / self._roots
         traces[0, cell + 1, columns], traces[1, cell, columns] = upper, lower
-        traces[0, 0, -2] = traces[1, -1, -1] = 1
+        traces[0, 0], traces[1, -1] = self.beyond
         return traces
+
+    def _closed(self, matrices: Array) -> Array:
+        """With the columns of the reflecting ends moved to the unknowns."""
+        if not self.reflecting:
+            return matrices
+        closed = matrices[..., -2:] @ self.beyond
+        closed[..., :-2] += matrices[..., :-2]
+        return closed
 
     @property
     def points(self) -> Array:
@@ -128,6 +165,19 @@ class Space:
             return rows @ self._basis
         return np.pad(rows, ((0, 0), (self.first_states, 2)))
 
+    def by_cell(self, parts: Array) -> Array:
+        """Each unknown's part, spread in squares over the cells on which its function lives."""
+        support = self.support
+        return np.sqrt(support / support.sum(axis=0) @ parts**2)
+
+    @cached_property
+    def support(self) -> Array:
+        """[cell, unknown]: whether its function lives there. A first state counts to the first."""
+        nonzero = self.expansion[self.first_states :, :-2] != 0
+        support = nonzero.reshape(-1, self.cells, self.size).any(axis=0)
+        support[0, : self.first_states] = True
+        return support
+
     def start(self, upward: bool) -> Array:
         """The row that reads a function's value at the start, 0, which is a node if it moves."""
         if self.first_states:
@@ -147,7 +197,9 @@ class Space:
 
     def _continuous_basis(self, local: bool) -> Array:
         basis = _hats_and_bubbles(self.cells, self.degree) * self._roots[:, None]
-        basis = basis.reshape(-1, self.size + 2)
+        basis = basis.reshape(self.cells * (self.degree + 1), -1)
+        if self.reflecting:
+            basis = np.hstack([basis[:, -2:][:, self.reflecting], basis])
         if local:
             return basis
         inner = basis[:, :-2]

@@ -61,7 +61,7 @@ def on_grid(operator: Operator, grid: ScaledGrid, start: Array, rate: float, lev
     resolvent = -rate * np.linalg.inv(product.matrix) / (1 + clock.interval * rate)
     first = axis.orthonormaliser.T @ product.weigh(product.ones())
     readout = axis.rows(start[0])[0, : axis.size] @ axis.orthonormaliser
-    return Decay(resolvent, rate, first, readout, clock)
+    return Decay.of(resolvent, rate, first, readout, clock)
 
 
 def curve(operator: Operator, grid: ScaledGrid, start: Array, rate: float, level: int) -> Curve:

@@ -14,7 +14,6 @@ from pide.solver.refinement.level import Tiling
 from pide.solver.refinement.outer_cells import outer_cells
 from pide.solver.refinement.system import sizes
 from pide.solver.tensor import survival, tuning
-from pide.solver.tensor.axis import Axis
 from pide.solver.tensor.product import Product
 from pide.solver.tensor.scaled_grid import ScaledGrid
 from pide.solver.tensor.tuning import DEGREE_GAP
@@ -95,7 +94,7 @@ class TensorSystem:
         if len(self.axes) == 2:  # an equation that is new on both axes is charged to the first
             by_axis = [parts.sum(axis=1), parts[old[0]].sum(axis=0)]
             by_axis[0][old[0]] = parts[old].sum(axis=1)
-        shares = list(map(_by_cell, self.axes, by_axis))
+        shares = [axis.space.by_cell(own) for axis, own in zip(self.axes, by_axis, strict=True)]
         return shares, float(np.linalg.norm(np.concatenate(shares)))
 
     def refined(self, shares: list[Array]) -> "TensorSystem | None":
@@ -135,13 +134,6 @@ class TensorSystem:
             coefficients = own.fitted(coefficients.T)
         coefficients[self._inner] = 0
         return coefficients
-
-
-def _by_cell(axis: Axis, parts: Array) -> Array:
-    """Each unknown's part, spread in squares over the cells on which its function lives."""
-    nonzero = axis.space.expansion[:, :-2] != 0
-    support = nonzero.reshape(-1, axis.space.cells, axis.size).any(axis=0)
-    return np.sqrt(support / support.sum(axis=0) @ parts**2)
 
 
 def _product_of(lines: Sequence[Array]) -> Array:

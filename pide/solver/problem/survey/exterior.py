@@ -67,12 +67,18 @@ class Survey:
         bounds: Array,
         skin: Array,
         laws: list[JumpLaw],
+        reflects: Array | None = None,
     ) -> None:
         self._data, self._bounds, self._skin, axes = data, bounds, skin, range(len(bounds))
         self._landings = [
             [found for sign in (-1, 1) if (found := Landing.of(process, ends, sign))]
             for process, ends in zip(operator.axes, bounds, strict=True)
         ]
+        if reflects is not None:  # no jump lands beyond such an end
+            self._landings = [
+                [landing for landing in own if not sides[int(landing.sign > 0)]]
+                for own, sides in zip(self._landings, reflects, strict=True)
+            ]
         self._opaque = True  # until the function shows one of its branches
         self._branch_points = [self._traced(k) for k in axes]
         self.sides = [self._sides(k, SCAN[len(bounds)]) for k in axes]

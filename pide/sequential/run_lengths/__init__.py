@@ -1,0 +1,1 @@
+"""`evaluate` and `design` for charts: a model as the solver's charts, and the best thresholds."""
