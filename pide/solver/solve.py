@@ -17,6 +17,7 @@ from pide.solver.refinement.choice import Solver, checked_degree, checked_solver
 from pide.solver.refinement.level import Batch, Level
 from pide.solver.solution import Solution
 from pide.solver.standard import Place, exit_batches
+from pide.solver.unbounded.cuts import solved_by_cuts
 
 
 @overload
@@ -86,6 +87,8 @@ def exit_probability(
     ``start``. The ``options`` are those of `solve`.
     """
     if into in ("lower", "upper") and isinstance(domain, Interval):
+        if np.isinf(domain.bounds[0, int(into == "upper")]):
+            raise InputError(f"the {into} end is infinite, so no path leaves by it")
         into = Beyond(domain.bounds[0], np.array([into == "upper"]))
     if not callable(into):
         raise InputError(f"into must be a function, such as lambda x: x >= 1, not {into!r}")
@@ -113,6 +116,8 @@ def solved_alone(
     if solver is not None:
         checked_solver(solver)
     batch = Batch((problem,), np.empty(0), adapt=adapt, solver=solver)
+    if not problem.domain.is_bounded:
+        return solved_by_cuts(replace(batch, degree=degree), tolerance)
     method = method_for(batch, solver)
     degree = checked_degree(degree, method.solver)
     tolerances = np.array([checked_tolerance(tolerance, method.solver)])

@@ -62,7 +62,7 @@ def exit_batches(
 def _is_exit_of_a_diffusion(problem: Problem) -> bool:
     if not isinstance(problem.domain, Box) or problem.starts.shape[1] != 1:
         return False
-    if problem.reflect is not None or problem.is_stepped:
+    if problem.reflect is not None or problem.is_stepped or not problem.domain.is_bounded:
         return False
     if callable(problem.source) or callable(problem.killing) or problem.killing:
         return False

@@ -1,8 +1,10 @@
 """Intervals and rectangles. A `pide.solver.mesh.domain.Mesh` is the third kind of domain."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import product
+from numbers import Real
 
 import numpy as np
 
@@ -18,6 +20,19 @@ class Domain(ABC):
     bounds: Array  # of the smallest box around it, as [axis, lower or upper]
     moves = False  # if it does, all else about it is as at time 0
 
+    @property
+    def is_bounded(self) -> bool:
+        return bool(np.isfinite(self.bounds).all())
+
+    @property
+    def core(self) -> Array:
+        """The bounds of the part where the solution is wanted, and the data have their features."""
+        return self.bounds
+
+    def waypoints(self, axis: int) -> Array:
+        """Places on an axis that need a node, if the domain reaches far beyond its `core`."""
+        return np.empty(0)
+
     def at(self, t: float) -> "Domain":
         """The domain at a time."""
         return self
@@ -32,7 +47,8 @@ class Domain(ABC):
 
     def probes(self) -> Array:
         """Points[axis, point] spread over the inside, clear of the boundary if there is room."""
-        lower, widths = self.bounds[:, :1], np.diff(self.bounds)
+        self.require_bounded()
+        lower, widths = self.core[:, :1], np.diff(self.core)
         steps = np.array(list(product((-1, 0, 1), repeat=len(widths)))).T
         for fractions, margin in ((_FRACTIONS, 0.03), (np.linspace(0.005, 0.995, 100), 1e-4)):
             points = lower + widths * np.array(list(product(fractions, repeat=len(widths)))).T
@@ -42,15 +58,22 @@ class Domain(ABC):
                 return found[:, :: 1 + found.shape[1] // 100]
         raise InputError("the domain fills too little of the box around it")
 
+    def require_bounded(self) -> None:
+        if not self.is_bounded:
+            raise InputError(
+                f"this needs a bounded domain, not {self!r}; "
+                "solve, mean_exit_time and exit_probability take unbounded ones"
+            )
+
 
 class Box(Domain):
     def __init__(self, *sides: Sequence[float]) -> None:
         for name, side in zip("xy", sides, strict=False):
             if np.shape(side) != (2,):
                 raise InputError(f"{name} must be a pair (lower, upper), not {side!r}")
-            require_finite(
-                **{f"the lower end of {name}": side[0], f"the upper end of {name}": side[1]}
-            )
+            for which, end in zip(("lower", "upper"), side, strict=True):
+                if not (isinstance(end, Real) and math.isinf(end)):
+                    require_finite(**{f"the {which} end of {name}": end})
             if not side[0] < side[1]:
                 raise InputError(
                     f"{name} runs from {side[0]:g} to {side[1]:g}; the lower end comes first"
@@ -65,15 +88,20 @@ class Box(Domain):
         return box
 
     def extremes(self) -> Array:
+        self.require_bounded()
         lower, widths = self.bounds[:, :1], np.diff(self.bounds)
         return np.hstack([self.probes(), lower + widths * [1e-6, 1 - 1e-6]])
 
     def contains(self, points: Array) -> Array:
-        return ((self.bounds[:, :1] <= points) & (points <= self.bounds[:, 1:])).all(axis=0)
+        between = (self.bounds[:, :1] <= points) & (points <= self.bounds[:, 1:])
+        return (between & np.isfinite(points)).all(axis=0)
 
 
 class Interval(Box):
-    """The domain from ``lower`` to ``upper`` on a line. An end may be a function of time."""
+    """The domain from ``lower`` to ``upper`` on a line.
+
+    An end may be infinite, or a function of time.
+    """
 
     def __init__(self, lower: End, upper: End) -> None:
         self._ends = lower, upper
@@ -95,7 +123,10 @@ class Interval(Box):
 
 
 class Rectangle(Box):
-    """The product of the intervals ``x`` and ``y``, each a pair (lower, upper)."""
+    """The product of the intervals ``x`` and ``y``, each a pair (lower, upper).
+
+    An end may be infinite.
+    """
 
     def __init__(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         super().__init__(x, y)

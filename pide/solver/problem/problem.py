@@ -68,7 +68,7 @@ class Problem:
         if outside.size:
             raise InputError(f"the start {spelt(outside[:, 0])} is outside the domain")
         self._require_time_and_rewards()
-        if callable(self.exterior) and "exterior" not in self.timed:
+        if callable(self.exterior) and "exterior" not in self.timed and self.domain.is_bounded:
             self._refuse_data_on_the_boundary_alone()
 
     @property
@@ -127,8 +127,10 @@ class Problem:
     @property
     def uncertainty(self) -> float:
         """The relative error that the operator's data leave, and no mesh removes."""
-        sides = zip(self.operator.axes, self.bounds.tolist(), strict=True)
-        return sum(process.uncertainty + process.rounding(b - a) for process, (a, b) in sides)
+        # Cells far beyond a core add little to u, and their rounding shows as the cut moves.
+        widths = np.sqrt(np.ptp(self.bounds, axis=1) * np.ptp(self.domain.core, axis=1))
+        sides = zip(self.operator.axes, widths.tolist(), strict=True)
+        return sum(process.uncertainty + process.rounding(width) for process, width in sides)
 
     @cached_property
     def starts(self) -> Array:
@@ -175,6 +177,7 @@ class Problem:
     def operator(self) -> Operator:
         if isinstance(self.generator, Operator):
             return self.generator
+        self.domain.require_bounded()
         inside = self.domain.extremes() if self.generator.varies else self.bounds[:, :1]
         return self.generator.operator(self.bounds, inside, deep=callable(self.exterior))
 
@@ -190,7 +193,7 @@ class Problem:
     @cached_property
     def limits(self) -> tuple[float, float]:
         """What u cannot pass, by the maximum principle, where the data plainly say so."""
-        if callable(self.source):
+        if callable(self.source) or not self.domain.is_bounded:
             return -np.inf, np.inf
         if self.survey is None:
             lowest, highest = min(self.offset, 0), max(self.offset, 0)
@@ -252,7 +255,7 @@ class Problem:
         """
         if self.dimension == 1 or not (callable(self.source) or callable(self.killing)):
             return np.empty((2, 0)), np.empty(0)
-        axes = (np.linspace(a, b, 2 * SCAN + 1)[1::2] for a, b in self.bounds)
+        axes = (np.linspace(a, b, 2 * SCAN + 1)[1::2] for a, b in self.domain.core)
         values = self.inner_data(grid := np.array(np.meshgrid(*axes, indexing="ij")))
         around = values[2:, 1:-1] + values[:-2, 1:-1] + values[1:-1, 2:] + values[1:-1, :-2]
         bends = abs(around / 4 - values[1:-1, 1:-1])
@@ -263,7 +266,8 @@ class Problem:
     @property
     def skin(self) -> Array:
         """By axis, how far outside the boundary its data are read, where x > 1 and x ≥ 1 agree."""
-        return 1e-13 * abs(self.bounds).max(axis=1)
+        core, whole = (np.nan_to_num(abs(x), posinf=0) for x in (self.domain.core, self.bounds))
+        return np.maximum(1e-13 * core, 1e-15 * whole).max(axis=1)
 
     def _require_time_and_rewards(self) -> None:
         given = {"terminal": self.terminal, "obstacle": self.obstacle}

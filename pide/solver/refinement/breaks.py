@@ -53,13 +53,14 @@ def _breaks(problem: Problem, axis: int, values: Callable[[Array], Array]) -> Ar
     edges = problem.domain.bounds[axis]
     landmarks = problem.survey.landmarks(axis) if problem.survey else np.empty(0)
     landmarks = landmarks[_within(problem, axis, landmarks)]
-    sparse = np.append(edges[0] + np.ptp(edges) * _SCAN[10::20], landmarks)
+    core = problem.domain.core[axis]
+    sparse = np.append(core[0] + np.ptp(core) * _SCAN[10::20], landmarks)
     scales = abs(values(sparse)).max(axis=1, keepdims=True)
     scales = np.where(scales > 0, scales, 1)
     varies = callable(problem.source) or callable(problem.killing) or problem.operator.varying
     scan = sparse if varies or len(landmarks) else None
     if varies and problem.dimension == 1:
-        scan = edges[0] + np.ptp(edges) * _SCAN
+        scan = core[0] + np.ptp(core) * _SCAN
     skin = problem.skin[axis]
     return _resolved(lambda x: values(x) / scales, edges, 12, 1e-9, skin, 24, scan)[1:-1]
 

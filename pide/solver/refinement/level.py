@@ -94,6 +94,11 @@ class Refinable:
         """Whether the batch's leeway holds."""
         return False
 
+    @property
+    def extent(self) -> Array | None:
+        """The bounds of a picture, if the domain has none."""
+        return None
+
     @cached_property
     def accuracies(self) -> Array:
         """The worst error of each problem."""

@@ -66,6 +66,12 @@ def sizes(system: System, probes: Array) -> Array:
     largest = abs(values).max() or 1.0
     if not (count := problem.starts.shape[1]):
         return np.full(len(values), largest)
+    return np.maximum(abs(values[:count]), least_size(values, system.floor))
+
+
+def least_size(values: Array, floor: float) -> float:
+    """Among these values of a solution, a smaller one is held to the absolute error of this."""
+    largest = float(abs(values).max()) or 1.0
     # A solution that changes sign can be 0 at a start, with no digits to keep.
     cancels = min(values.max(), -values.min()) > _CANCELLING * largest
-    return np.maximum(abs(values[:count]), (_CANCELLING if cancels else system.floor) * largest)
+    return (_CANCELLING if cancels else floor) * largest

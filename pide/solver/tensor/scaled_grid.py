@@ -47,6 +47,7 @@ class ScaledGrid:
     def first(cls, problem: Problem, tolerance: float) -> "ScaledGrid":
         """With nodes too where the data break, and where jumps of one size lead to a break."""
         scaled = cls.standardised(problem, tolerance)
+        scaled = scaled.with_nodes([problem.domain.waypoints(k) for k in range(problem.dimension)])
         nodes = [inner_breaks(problem, k) for k in range(problem.dimension)]
         if problem.dimension == 1 and problem.operator.varying:
             exact = barriers(problem.bounds[0], problem.operator.varying)

@@ -24,6 +24,7 @@ def exit_time(
 ) -> ExitTime:
     """The law of the time at which the process, from ``start``, leaves the domain."""
     problem = Problem(generator, domain, source=1.0, start=start)
+    domain.require_bounded()
     if problem.starts.shape[1] != 1:
         raise InputError("exit_time needs one start")
     with one_thread():

@@ -1,0 +1,81 @@
+"""The limit of solutions whose cuts move out by a constant factor.
+
+Under heavy tails, or with no drift, a cut at R leaves an error that is a sum of powers of R, and
+so of geometric sequences. Shanks's transformation removes the leading ones, with no need to know
+the powers. It is used in its vector form, so that one set of weights serves every point: see Sidi,
+"Vector Extrapolation Methods with Applications" (2017).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pide.numerics import Array
+
+SAFETY = 2.0  # on the last change of the limit
+EARLIER_SHARE = 0.1  # of the change before that, so that no chance agreement of two is believed
+SLOWEST = 0.95  # a geometric sequence with a larger ratio is not taken to converge
+HIGHEST_ORDER = 5
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Σ weights·solutions, the same from one cut less, and the relative error of the first."""
+
+    weights: Array
+    earlier_weights: Array
+    cut_error: float
+    box_error: float
+
+    @property
+    def error(self) -> float:
+        return self.cut_error + self.box_error
+
+
+def limit_of(values: Array, errors: Array, is_quick: bool) -> Limit:
+    """From values[cut, point], in units of their sizes, and each cut's own relative error.
+
+    If convergence ``is_quick``, as it is before a horizon, two cuts that agree are enough.
+    """
+    candidates = [_last(values, errors, is_quick)]
+    for order in range(1, min(HIGHEST_ORDER, (len(values) - 3) // 2) + 1):
+        rows = [_weights(values, order, dropped) for dropped in range(3)]
+        if any(row is None for row in rows):
+            continue
+        weights = np.array(rows)
+        last, earlier = abs(np.diff(weights @ values, axis=0)).max(axis=1)
+        cut_error = SAFETY * max(last, EARLIER_SHARE * earlier)
+        candidates.append(Limit(weights[0], weights[1], cut_error, abs(weights[0]) @ errors))
+    return min(candidates, key=lambda limit: limit.error)
+
+
+def _last(values: Array, errors: Array, is_quick: bool) -> Limit:
+    """The widest cut as it is, with the rest of a geometric series as its error."""
+    changes = abs(np.diff(values, axis=0)).max(axis=1)
+    cut_error = np.inf
+    if len(changes) >= (1 if is_quick else 2):
+        cut_error = SAFETY * changes[-1]
+    if len(changes) >= 2 and changes[-1] > errors[-2:].sum():
+        ratio = changes[-1] / (changes[-2] + 1e-300)
+        cut_error *= max(1, ratio / (1 - ratio)) if ratio < SLOWEST else np.inf
+    picks = np.eye(len(values))
+    return Limit(picks[-1], picks[max(len(values) - 2, 0)], float(cut_error), float(errors[-1]))
+
+
+def _weights(values: Array, order: int, dropped: int) -> Array | None:
+    """Those that cancel ``order`` geometric sequences, in all but the ``dropped`` last values.
+
+    There are none if one of the sequences grows: the sum would then be no limit.
+    """
+    stop = len(values) - dropped
+    changes = np.diff(values[stop - 2 * order - 1 : stop], axis=0)
+    windows = np.hstack([changes[shift : shift + order + 1] for shift in range(order)]).T
+    scales = abs(windows).max(axis=1, keepdims=True) + 1e-300
+    scales = np.repeat(scales.reshape(order, -1).max(axis=1), values.shape[1])[:, None]
+    windows = windows / scales
+    recurrence = np.append(np.linalg.lstsq(windows[:, :-1], -windows[:, -1])[0], 1)
+    if abs(np.roots(recurrence[::-1])).max() > SLOWEST:
+        return None
+    weights = np.zeros(len(values))
+    weights[stop - order - 1 : stop] = recurrence / recurrence.sum()
+    return weights
