@@ -12,7 +12,7 @@ from pide.solver import Solution
 def plot_solution(solution: Solution, path: str | Path | None) -> Figure:
     problem = solution.problem
     figure = new_figure(7, 5.5 if problem.dimension == 2 else 4.2)
-    axes, lines = figure.subplots(), [np.linspace(a, b, 401) for a, b in problem.domain.bounds]
+    axes, lines = figure.subplots(), [np.linspace(a, b, 401) for a, b in solution.extent]
     if problem.dimension == 1:
         axes.plot(lines[0], solution(lines[0]), color=LOWER)
         starts = problem.starts[0], solution(*problem.starts)
@@ -25,7 +25,7 @@ def plot_solution(solution: Solution, path: str | Path | None) -> Figure:
         figure.colorbar(axes.pcolormesh(*lines, values, rasterized=True), label="u")
         if np.nanmax(values) > np.nanmin(values):
             axes.contour(*points, values, levels=8, colors=INK, linewidths=0.4)
-        width, height = np.ptp(problem.domain.bounds, axis=1)
+        width, height = np.ptp(solution.extent, axis=1)
         axes.set(xlabel="x", ylabel="y", aspect="equal" if 0.25 < width / height < 4 else "auto")
         starts = problem.starts[0], problem.starts[1]
     axes.plot(*starts, "o", color="white", mec=INK)

@@ -57,6 +57,11 @@ class Solution:
             errors[inside] = self._level.error_at(place.index, place.moved(points[:, inside]))
         return abs(place.scale) * errors[()]
 
+    @property
+    def extent(self) -> Array:
+        """The box that `plot` and `write` show: on an unbounded domain, that near the starts."""
+        return self.problem.bounds if self.problem.domain.is_bounded else self._level.extent
+
     def function(self) -> "Function":
         """u inside the domain, as a DOLFINx function."""
         return self._function(whole=False)

@@ -95,9 +95,9 @@ class Refinable:
         return False
 
     @property
-    def extent(self) -> Array | None:
-        """The bounds of a picture, if the domain has none."""
-        return None
+    def extent(self) -> Array:
+        """Finite bounds for a picture."""
+        return self.batch.problem.bounds
 
     @cached_property
     def accuracies(self) -> Array:

@@ -36,7 +36,9 @@ def _refuse_long_stays(problem: Problem, layout: Layout) -> None:
         ends = np.where(exits, problem.bounds, 0)
         exits &= evaluated("reflect", problem.reflect, ends, strict=False) == 0
     trends = [_trend(process) for process in layout.operator.axes]
-    leaves_soon = [own.all() or own[OUTWARD == t].any() for own, t in zip(exits, trends, strict=True)]
+    leaves_soon = [
+        own.all() or own[t == OUTWARD].any() for own, t in zip(exits, trends, strict=True)
+    ]
     if any(leaves_soon):
         return
     if not exits.any() and not callable(problem.source):
