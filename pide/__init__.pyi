@@ -2,7 +2,8 @@
 # isort: skip_file
 from . import detection as detection, gibbs as gibbs, study as study
 from .errors import InputError as InputError, SolveError as SolveError
-from .files.calls import bootstrap as bootstrap, fit as fit, run as run
+from .files.calls import bootstrap as bootstrap, run as run
+from .files.fitting_calls import fit as fit, watch as watch
 from .files.model_file import load as load
 from .files.model_writer import save as save
 from .files.monitor import Monitor as Monitor
@@ -13,6 +14,7 @@ from .levy import (
     Fixed as Fixed,
     InverseGaussian as InverseGaussian,
     JumpLaw as JumpLaw,
+    Logarithmic as Logarithmic,
     Normal as Normal,
     Stable as Stable,
     TemperedStable as TemperedStable,
@@ -20,9 +22,12 @@ from .levy import (
 from .levy.bns import BNS as BNS
 from .plots.report import report as report
 from .sequential.alarms.run import ChartRun as ChartRun
+from .sequential.calm_period import Calm as Calm
+from .sequential.calm.promise import Promise as Promise
 from .sequential.design import Design as Design
 from .sequential.evaluate import Evaluation as Evaluation
 from .sequential.fitting.fit import Fit as Fit
+from .sequential.memory import Memory as Memory
 from .sequential.model import Model as Model
 from .sequential.monitoring.fusion import FusionCentre as FusionCentre
 from .sequential.run import History as History, Run as Run
@@ -33,6 +38,7 @@ from .sequential.simulation.chart_simulation import ChartSimulation as ChartSimu
 from .sequential.samples import sample as sample
 from .sequential.simulation.simulate import Simulation as Simulation
 from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate
+from .sequential.watch import Watch as Watch
 from .solver.problem.domain import Interval as Interval, Rectangle as Rectangle
 from .solver.problem.generator import Generator as Generator
 from .solver.problem.joint import JointJumps as JointJumps

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pide import __version__
-from pide.cli import data, discrete, solving, study
+from pide.cli import data, discrete, fitting, solving, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
-for commands in (solving, data, discrete):
+for commands in (fitting, solving, data, discrete):
     app.add_typer(commands.app)
 app.add_typer(study.app, name="study")
 

@@ -1,4 +1,4 @@
-"""The commands that work on data: fit, simulate and run."""
+"""The commands that work on data: simulate and run."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,62 +25,6 @@ app = typer.Typer()
 
 def _data(help: str) -> Any:
     return typer.Argument(metavar="DATA...", help=help)
-
-
-@app.command()
-def fit(
-    context: typer.Context,
-    data: Annotated[list[Path], _data("A file for each series, or one for both.")],
-    law: Annotated[
-        str,
-        option(
-            "LAW", "exponential, inverse-gaussian, tempered-stable, fixed, normal or none.", "--law"
-        ),
-    ] = "exponential",
-    sign: Annotated[
-        int | None, option("S", "1 for upward jumps, -1 for downward.", default="the better")
-    ] = None,
-    observe: Annotated[
-        str, option("KIND", "increment, difference, log-return or percent-log-return.")
-    ] = "increment",
-    out: Annotated[Path | None, option("MODEL", "Write the model file here.")] = None,
-    tilt: Annotated[
-        float | None, option("A", "h1 multiplies the jump measure by 1 + A|x|.", default="1")
-    ] = None,
-    h1_drift: Annotated[float | None, option("B", "h1 has this drift.")] = None,
-    h1_from: Annotated[str | None, option("TIME", "Fit h1 on a period from this time.")] = None,
-    h1_to: Annotated[str | None, option("TIME", "Fit h1 on a period to this time.")] = None,
-    targets: Annotated[float, option("P", "The largest error allowed in each world.")] = 0.05,
-    compare: Annotated[bool, typer.Option(help="Fit the other laws too.")] = True,
-    start: o.Start = None,
-    end: o.End = None,
-    column: o.Column = None,
-    skip: o.Skip = None,
-    gaps: o.GapRule = o.Gaps.REFUSE,
-    date_format: o.DateFormat = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
-    time: o.Time = None,
-    by: o.By = None,
-    missing: o.Missing = None,
-    encoding: o.Encoding = None,
-    order: o.RowOrder = None,
-    as_json: Json = False,
-    plot: Plot = None,
-) -> None:
-    """Fit a model to a calm period of data, by maximum likelihood."""
-    own: dict[str, Any] = {"law": law, "sign": sign, "observe": observe.lower(), "tilt": tilt}
-    own |= {"h1_drift": h1_drift, "h1_start": h1_from, "h1_end": h1_to}
-
-    def compute() -> Any:
-        require_writable([out, plot], data)
-        result = pide.fit(*data, targets=targets, compare=compare, **own, **o.data_options(context))
-        if out and speaks():
-            period = f"Hypothesis 0 is fitted from {result.start} to {result.end}."
-            pide.save(result.model, out, [period, *result.notes])
-        return result
-
-    report(compute, as_json, plot)
 
 
 @app.command()

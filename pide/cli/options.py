@@ -66,4 +66,6 @@ def data_options(context: typer.Context) -> dict[str, Any]:
         "sheet",
     )
     names += "time", "by", "missing", "encoding", "order"
-    return {name: value for name in names if (value := context.params[name]) not in (None, (), [])}
+    return {
+        name: value for name in names if (value := context.params.get(name)) not in (None, (), [])
+    }

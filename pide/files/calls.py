@@ -1,28 +1,23 @@
 """The library's calls on data, each of which takes files, pandas objects or arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pide.errors import InputError
 from pide.files.table.binding import Wanted
-from pide.files.table.sources import is_long_file, read_all, series_names
+from pide.files.table.sources import is_long_file, read_all
 from pide.files.table.spelling import Names, Order, Spelling, as_texts
-from pide.levy import JumpLaw
 from pide.sequential.alarms.run import run_charts
 from pide.sequential.model import Model
 from pide.sequential.monitoring.ready import require_runnable, rule_to_run, sensor_index
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.observations import Gaps, Rows
 from pide.sequential.run import run as run_series
-from pide.sequential.sensor import Observation
 
 if TYPE_CHECKING:
-    from pide.sequential.fitting.fit import Fit
     from pide.sequential.monitoring.bootstrap import Bootstrap
-
-MOST_SENSORS = 2
 
 
 def run(
@@ -106,58 +101,6 @@ def bootstrap(
     spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
     series = read_all(data, wanted_by(model, column), spelling)
     return bootstrap(Runner(rule_to_run(model)), series, rows, block, paths, seed)
-
-
-def fit(
-    *data: Any,
-    law: str | type[JumpLaw] = "exponential",
-    sign: int | None = None,
-    observe: Observation = "increment",
-    start: Any = None,
-    end: Any = None,
-    column: Names = (),
-    skip: Sequence[Any] = (),
-    gaps: Gaps = "refuse",
-    tilt: float | None = None,
-    h1_drift: float | None = None,
-    h1_start: Any = None,
-    h1_end: Any = None,
-    targets: float | Mapping[str, float] = 0.05,
-    compare: bool = True,
-    date_format: str | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    time: Names = (),
-    by: Names = (),
-    missing: str | float | Sequence[str | float] = (),
-    encoding: str | None = None,
-    order: Order = "time",
-) -> "Fit":
-    """Fit drift, noise and jumps of one ``law`` to calm data, given and chosen as for `run`.
-
-    Hypothesis 1 has a ``tilt`` (1 by default) or ``h1_drift``, or is fitted from ``h1_start`` to
-    ``h1_end``. With no ``sign`` the jumps go the way that fits better. ``compare`` also fits the
-    other laws. ``observe`` is "increment", "difference", "log-return" or "percent-log-return",
-    and ``targets`` go into the fitted model.
-    """
-    from pide.sequential.fitting.fit import Request, fit
-
-    rows, second = Rows(start, end, skip, gaps), Rows(h1_start, h1_end, skip, gaps)
-    request = Request(
-        law=law,
-        sign=sign,
-        observe=observe,
-        tilt=tilt,
-        h1_drift=h1_drift,
-        h1_rows=None if h1_start is None and h1_end is None else second,
-        targets=targets,
-        compare=compare,
-    )
-    spelling = Spelling(date_format, decimal, sheet, time, by, missing, encoding, order)
-    series = read_all(data, Wanted(columns=as_texts(column), most=MOST_SENSORS), spelling)
-    if len(series) > MOST_SENSORS:
-        raise InputError(f"pide takes one or two series, not {len(series)}")
-    return fit(series_names(series), series, rows, request)
 
 
 def wanted_by(model: Model, column: Names, sensor: int | str | None = None) -> Wanted:

@@ -12,7 +12,7 @@ from pide.errors import InputError, about, require_known
 from pide.files.document import read_document, without_version
 from pide.levy import LAWS, JumpLaw, Sum
 from pide.levy.bns import BNS
-from pide.sequential.calm.period import Calm
+from pide.sequential.calm_period import Calm
 from pide.sequential.memory import Memory
 from pide.sequential.model import Model
 from pide.sequential.sensor import Hypothesis, Sensor

@@ -79,9 +79,13 @@ def _spread(key: str, value: Any) -> str:
     return _inline(value)
 
 
+def _key(key: str) -> str:
+    return key if key.isidentifier() and key.isascii() else _inline(key)
+
+
 def _inline(value: Any) -> str:
     if isinstance(value, dict):
-        quoted = {f'"{key}"' if key.isdigit() else key: item for key, item in value.items()}
+        quoted = {_key(key): item for key, item in value.items()}
         return "{ " + ", ".join(_assignments(quoted)) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"

@@ -6,13 +6,15 @@ from pide.levy.fixed import Fixed
 from pide.levy.increment import Increment
 from pide.levy.inverse_gaussian import InverseGaussian
 from pide.levy.law import JumpLaw, Sum
+from pide.levy.logarithmic import Logarithmic
 from pide.levy.normal import Normal
 from pide.levy.process import LevyProcess
 from pide.levy.stable import CGMY, Stable
 from pide.levy.tempered_stable import TemperedStable
 
 LAWS: dict[str, type[JumpLaw]] = {
-    law.name: law for law in (Exponential, Fixed, InverseGaussian, Normal, TemperedStable)
+    law.name: law
+    for law in (Exponential, Fixed, InverseGaussian, Logarithmic, Normal, TemperedStable)
 }
 
 __all__ = [
@@ -25,6 +27,7 @@ __all__ = [
     "InverseGaussian",
     "JumpLaw",
     "LevyProcess",
+    "Logarithmic",
     "Normal",
     "Stable",
     "Sum",

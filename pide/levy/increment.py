@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
 from pide.errors import InputError
-from pide.levy import inversion
+from pide.levy import inversion, whole_jumps
 from pide.levy.law import JumpLaw, Sum
 from pide.levy.process import LevyProcess
 from pide.numerics import Array
@@ -165,6 +165,12 @@ class Increment:
 
     def _find_terms(self, reach: float) -> list[_Term]:
         """Every count of the narrow and the fixed jumps that can matter out to ``reach``."""
+        sizes = sorted(self._fixed)
+        is_count = len(sizes) > 2 and sizes == list(range(1, len(sizes) + 1))
+        if is_count and not (self._narrow or self.shocks):
+            expected = self._own_time * np.array([self._fixed[size] for size in sizes])
+            logs = whole_jumps.log_masses(expected, reach + 12 * math.sqrt(self.variance))
+            return [_Term((), 0, np.arange(float(len(logs))), logs)]
         kinds = [(law.total_rate, *law.peak) for law in self._narrow if law.peak]
         kinds += [(rate, size, 0.0) for size, rate in self._fixed.items()]
         rate_left = self.process.jumps.total_rate

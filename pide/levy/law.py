@@ -221,6 +221,10 @@ class Tilted(JumpLaw):
     def peak(self) -> tuple[float, float] | None:
         return self.base.peak
 
+    @property
+    def atoms(self) -> dict[float, float]:
+        return {x: rate * (1 + self.tilt * abs(x)) for x, rate in self.base.atoms.items()}
+
     def within(self, reach: float) -> JumpLaw:
         return Tilted(self.base.within(reach), self.tilt)
 

@@ -3,26 +3,35 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pide.numerics import Array
 from pide.plots.figure import INK, UPPER, as_text, finish, new_figure
 from pide.plots.series import thinned, time_axis
 from pide.sequential.fitting.checks import tails
+from pide.sequential.fitting.counts import CountLaw
 from pide.sequential.fitting.estimate import gaussian
 from pide.sequential.fitting.fit import Fit
-from pide.sequential.fitting.series import NO_LAW, described
+from pide.sequential.fitting.request import NO_LAW
+from pide.sequential.fitting.series import described
+
+MOST_SERIES = 4
 
 
 def plot_fit(result: Fit, path: str | Path | None) -> Figure:
-    figure = new_figure(12.5, 0.4 + 3.5 * len(result.sensors))
-    rows = figure.subplots(len(result.sensors), 3, squeeze=False)
-    times = result.observations.times
-    for own, (course, density, quantiles) in zip(result.sensors, rows, strict=True):
+    shown = result.sensors[:MOST_SERIES]
+    figure = new_figure(12.5, 0.4 + 3.5 * len(shown))
+    rows = figure.subplots(len(shown), 3, squeeze=False)
+    for own, times, (course, density, quantiles) in zip(shown, result.times, rows, strict=False):
         sample, jumps = own.estimate.likelihood.sample, own.jumps or {}
         z = np.sort(sample.single.z)
         course.plot(*thinned(times, sample.z), color=INK, lw=0.5)
         course.set(title=as_text(own.name), ylabel="increment")
         time_axis(course, times, 6)
+        if own.count_law:
+            _draw_counts(own.count_law, z, density, quantiles)
+            continue
 
         bins = int(np.clip(4 * np.ptp(z) / sample.spread, 15, 120))
         heights, edges = np.histogram(z, bins, density=True)
@@ -46,3 +55,17 @@ def plot_fit(result: Fit, path: str | Path | None) -> Figure:
         quantiles.set(xlabel="the law's quantile", ylabel="the data's quantile", title="quantiles")
         quantiles.legend(frameon=False, fontsize=8, loc="upper left")
     return finish(figure, path)
+
+
+def _draw_counts(law: CountLaw, ordered: Array, shares: Axes, quantiles: Axes) -> None:
+    seen = np.bincount(ordered.astype(int)) / len(ordered)
+    masses = np.exp(law.log_masses(np.arange(3.0 * len(seen))))
+    name = "Poisson" if law.dispersion == 1 else "negative binomial"
+    shares.stairs(seen, np.arange(len(seen) + 1) - 0.5, fill=True, color="0.82", label="data")
+    shares.plot(masses[: len(seen)], ".", color=UPPER, label=name)
+    shares.set(yscale="log", xlabel="count", ylabel="share")
+    shares.legend(frameon=False, fontsize=8)
+    expected = masses.cumsum().searchsorted((np.arange(len(ordered)) + 0.5) / len(ordered))
+    quantiles.plot(*np.unique([expected, ordered], axis=1), ".", color=UPPER, ms=4)
+    quantiles.axline((law.mean, law.mean), slope=1, color=INK, lw=0.6)
+    quantiles.set(xlabel="the law's quantile", ylabel="the data's quantile", title="quantiles")

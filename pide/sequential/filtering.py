@@ -150,3 +150,28 @@ def residuals(memory: Memory | None, x: Array, spans: Array | None = None) -> Ar
         return x
     settings, states = packed([memory])
     return filtered(settings[0], states[0], x, spans)
+
+
+def is_sound(settings: Array, state: Array) -> bool:
+    """Whether a saved ``state`` is one that the loops may index by."""
+    place_is_known = 0 <= state[PLACE] < max(settings[DEPTH], 1)
+    return bool(np.isfinite(state).all() and place_is_known and state[VARIANCE] > 0)
+
+
+def unfiltered(memory: Memory | None, z: Array) -> Array:
+    """Increments whose residuals are ``z``, for made-up data."""
+    if memory is None:
+        return z
+    settings, states = packed([memory])
+    x = np.interp(z, SCORES, memory.scores) if memory.scores else np.array(z, float)
+    _unfilter(settings[0], states[0], x)
+    return x
+
+
+@threaded
+def _unfilter(settings: Array, state: Array, x: Array) -> None:
+    for row in range(len(x)):
+        surprise = (x[row] - settings[MEAN]) * min(math.sqrt(state[VARIANCE]), settings[CEILING])
+        level = settings[MEAN] + settings[TREND] * state[SEEN]
+        x[row] = level + forecast(settings, state) + surprise
+        remember(settings, state, x[row], 1.0)

@@ -75,12 +75,18 @@ class Model:
         if self.deadline is not None:
             require_positive(deadline=self.deadline)
         self._check_dependence()
+        self._check_calm()
         if self.bounds is not None:
             self.checked_bounds(self.bounds)
         if self.is_chart:
             self._check_charts()
         else:
             self._check_design()
+
+    @property
+    def has_calm(self) -> bool:
+        """Whether designs go by what the sensors keep of a calm period."""
+        return self.sensors[0].calm is not None
 
     @property
     def is_chart(self) -> bool:
@@ -243,6 +249,16 @@ class Model:
             require_in_range(False, weights=weight)
         if not any(self.weights.get(world, 1) for world in worlds):
             raise InputError("weights: at least one world needs a weight above 0")
+
+    def _check_calm(self) -> None:
+        for name, sensor in zip(self.names, self.sensors, strict=True):
+            if (sensor.calm is not None) != self.has_calm:
+                raise InputError(f"{name}: give calm to every sensor, or to none")
+            if (sensor.calm or sensor.memory) and self.sampling_interval is None:
+                raise InputError(
+                    f"{name}: memory and calm are about rows of data, so they need "
+                    "sampling_interval; leave them out to observe continuously"
+                )
 
     def _check_dependence(self) -> None:
         correlation = checked_correlation(self.correlation, len(self.sensors))

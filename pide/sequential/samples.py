@@ -10,6 +10,7 @@ from pide.levy import Increment
 from pide.levy.bns import BNS
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
+from pide.sequential.filtering import unfiltered
 from pide.sequential.model import Model, require_model
 from pide.sequential.observations import lead_in
 from pide.sequential.rules.cusum import Cusum
@@ -58,10 +59,12 @@ def sample(
         with one_thread():
             draw = _drawer(model, model.sampling_interval)
             before, after = draw(worlds[0], calm, rng), draw(world, rows - calm, rng)
+        drawn = zip(model.sensors, np.hstack([before, after]), strict=True)
+        series = [unfiltered(sensor.memory, z) for sensor, z in drawn]
         kinds, names = [sensor.observe for sensor in model.sensors], model.names
         columns = [
             _levels(kind, increments, lead_in(kinds), FIRST_PRICE)
-            for kind, increments in zip(kinds, np.hstack([before, after]), strict=True)
+            for kind, increments in zip(kinds, series, strict=True)
         ]
         for kind, column in zip(kinds, columns, strict=True):
             if model.is_chart and kind == "increment":  # a chart would weigh the first levels' row

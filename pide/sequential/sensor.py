@@ -8,7 +8,7 @@ from pide.errors import InputError, require_finite, require_nonnegative
 from pide.levy import JumpLaw, LevyProcess, Sum
 from pide.levy.limits import require_in_range, require_laws_in_range
 from pide.levy.process import Meaning
-from pide.sequential.calm.period import Calm
+from pide.sequential.calm_period import Calm
 from pide.sequential.memory import Memory
 
 MAX_CHANGES = 32

@@ -38,10 +38,7 @@ def p_values(law: Candidate, sample: Sample) -> dict[str, float]:
         points, below, above = tails(law.over(span), ordered, sample.deviation * math.sqrt(span))
         lower.append(np.interp(ordered, points, below))
         upper.append(np.interp(ordered, points, above))
-    found = {
-        "volatility_clustering": _ljung_box(abs(z - np.median(z))[:MAX_ROWS]),
-        "autocorrelation": _ljung_box(z[:MAX_ROWS]),
-    }
+    found = dependence(z)
     for name, chances in (("lower_tail", lower), ("upper_tail", upper)):
         each = np.concatenate(chances)
         # Too many beyond the law's quantile, or one far too far; either doubles the other's chance.
@@ -50,7 +47,14 @@ def p_values(law: Candidate, sample: Sample) -> dict[str, float]:
     return found
 
 
-def findings(checks: dict[str, float], sample: Sample) -> list[str]:
+def dependence(z: Array) -> dict[str, float]:
+    return {
+        "volatility_clustering": _ljung_box(abs(z - np.median(z))[:MAX_ROWS]),
+        "autocorrelation": _ljung_box(z[:MAX_ROWS]),
+    }
+
+
+def misfits(checks: dict[str, float], sample: Sample) -> list[str]:
     """The misfits that are clear, in words."""
     words = {
         "volatility_clustering": "volatility clusters: large moves follow large moves",
@@ -58,7 +62,12 @@ def findings(checks: dict[str, float], sample: Sample) -> list[str]:
         "lower_tail": f"downward moves, to {sample.z.min():.4g}, are heavier than the law's tail",
         "upper_tail": f"upward moves, to {sample.z.max():.4g}, are heavier than the law's tail",
     }
-    found = [f"{words[name]} ({_spelt(p)})" for name, p in checks.items() if p < SIGNIFICANT]
+    return [f"{words[name]} ({_spelt(p)})" for name, p in checks.items() if p < SIGNIFICANT]
+
+
+def findings(checks: dict[str, float], sample: Sample) -> list[str]:
+    """The `misfits` of a law with a density."""
+    found = misfits(checks, sample)
     values, counts = np.unique(sample.z[:MAX_ROWS], return_counts=True)
     if (share := counts.max() / counts.sum()) > 0.1 and counts.max() > 5:
         found.append(f"{share:.0%} of the increments are exactly {values[counts.argmax()]:g}")

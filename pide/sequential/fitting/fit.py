@@ -1,37 +1,44 @@
-"""From one or two series to a model that is ready to design."""
+"""From calm series to a model that is ready to design, with the fit of each one's law."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pide.errors import InputError, require_finite, require_known, require_positive
-from pide.levy import LAWS, JumpLaw
+import numpy as np
+import pandas as pd
+
+from pide.errors import InputError, about
+from pide.levy import Fixed, Logarithmic
 from pide.numerics.threads import one_thread
 from pide.results import Result
 from pide.sequential.clock import MISSING_ROWS
+from pide.sequential.fitting import stated
 from pide.sequential.fitting.correlation import noise_correlation
+from pide.sequential.fitting.models import calm_series, fewest_rows, open_model
+from pide.sequential.fitting.prepared import Prepared, Recognised
+from pide.sequential.fitting.request import Request
 from pide.sequential.fitting.sample import Sample
-from pide.sequential.fitting.series import NO_LAW, SeriesFit, fit_series
+from pide.sequential.fitting.series import SeriesFit, fit_count_series, fit_series
 from pide.sequential.model import Model
 from pide.sequential.observations import Observations, Rows, observe
-from pide.sequential.readings import Read
-from pide.sequential.sensor import Hypothesis, Observation, Sensor
+from pide.sequential.readings import Read, Readings
+from pide.sequential.sensor import Hypothesis
 from pide.sequential.times import Label, label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-STAND_IN_RATE, STAND_IN_SIZE = 0.1, 2.0  # for each unit of tilt; in units of sigma
 
 
 @dataclass(frozen=True, repr=False)
 class Fit(Result):
     """What `fit` found: ``sensors`` for the calm period, and ``h1`` for a second one, if any.
 
+    ``series`` says what each was taken for. Where one has memory, the fit is of its residuals.
     ``correlation`` is that of the Brownian noises. ``model`` is ready for `pide.design`.
     """
 
+    series: list[Recognised]
     sensors: list[SeriesFit]
     h1: list[SeriesFit] | None
     correlation: float | None
@@ -43,7 +50,7 @@ class Fit(Result):
     read: Read
     notes: list[str]
     model: Model = field(repr=False)
-    observations: Observations = field(repr=False, compare=False)
+    times: list[pd.Index] = field(repr=False, compare=False)
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw each law beside its data, and save the figure if given a ``path``."""
@@ -56,6 +63,7 @@ class Fit(Result):
         if self.correlation is not None:
             error = self.standard_error["correlation"]
             lines.append(f"Correlation of the noises: {self.correlation:.4f} ± {error:.2g}")
+        lines += [own.sentence() for own in self.series]
         lines += self.read.summary()
         if self.missing_rows:
             lines.append(f"{MISSING_ROWS}: {self.missing_rows}")
@@ -63,122 +71,153 @@ class Fit(Result):
         return "\n\n".join([*fits, "\n".join(lines), "\n".join(self.notes)]).rstrip()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What to fit. Hypothesis 1 has a ``tilt`` or ``h1_drift``, or is fitted on ``h1_rows``."""
-
-    law: str | type[JumpLaw]
-    sign: int | None
-    observe: Observation
-    tilt: float | None
-    h1_drift: float | None
-    h1_rows: Rows | None
-    targets: float | Mapping[str, float]
-    compare: bool
-
-    def __post_init__(self) -> None:
-        if self.sign not in (1, -1, None):
-            raise InputError(f"sign must be 1 or -1, not {self.sign!r}")
-        if self.h1_drift is not None:
-            require_finite(h1_drift=self.h1_drift)
-        if self.tilt is not None:
-            require_positive(tilt=self.tilt)
-        if self.h1_rows and (self.tilt or self.h1_drift is not None):
-            raise InputError("hypothesis 1 comes from a period, or from a tilt or drift; not both")
-        if self.jump_law is None and self.tilt_used:
-            raise InputError("with no jumps to tilt, give --h1-drift, or --h1-from and --h1-to")
-
-    @property
-    def jump_law(self) -> type[JumpLaw] | None:
-        if isinstance(self.law, type) and issubclass(self.law, JumpLaw) and self.law.analytic:
-            return self.law
-        require_known([name := str(self.law).lower()], [*LAWS, NO_LAW], "law")
-        return LAWS.get(name)
-
-    @property
-    def tilt_used(self) -> float | None:
-        return self.tilt or (1.0 if self.h1_drift is None and not self.h1_rows else None)
-
-
-def fit(names: Sequence[str], data: Sequence[Any], rows: Rows, request: Request) -> Fit:
+def fit(names: Sequence[str], data: Sequence[Readings], rows: Rows, request: Request) -> Fit:
     """Fit series that are in memory. `pide.fit` also reads files."""
-    blank = Sensor(sigma=1, h0=Hypothesis(drift=0), h1=Hypothesis(), observe=request.observe)
-    # Made first, so that bad options are refused before any work.
-    model = Model([blank] * len(names), sampling_interval=1.0, targets=request.targets)
-    periods = [
-        observe([request.observe] * len(names), data, r) for r in (rows, request.h1_rows) if r
-    ]
-    for period in periods:
-        period.require_sound(names)
+    return fit_prepared(calm_series(names, data, rows, request), data, request)
 
-    def fits(period: Observations, suffix: str, compare: bool) -> list[SeriesFit]:
-        return [
-            fit_series(
-                name + suffix, Sample(z, period.spans), request.jump_law, request.sign, compare
-            )
-            for name, z in zip(names, period.increments, strict=True)
-        ]
 
+def fit_prepared(series: Sequence[Prepared], data: Sequence[Readings], request: Request) -> Fit:
+    periods, is_joined = [own.seen for own in series], series[-1].place > 0
     with one_thread():
-        calm = fits(periods[0], "", request.compare)
-        other = fits(periods[1], " under h1", False) if request.h1_rows else None
-        estimates = [own.estimate for own in calm]
-        rho, error = noise_correlation(estimates) if len(calm) == 2 else (None, 0.0)
-    notes = [f"{own.name}: {note}." for own in calm + (other or []) for note in own.notes]
+        samples, times = _samples(series, periods)
+        signs = _signs(series, samples, request)
+        calm = _fits(series, samples, signs, request, "")
+        other = None
+        if request.h1_rows:
+            later, _ = _samples(series, _h1_periods(series, data, request))
+            other = _fits(series, later, signs, replace(request, compare=False), " under h1")
+        rho, error = None, 0.0
+        if is_joined and not any(own.count_law for own in calm):
+            rho, error = noise_correlation([own.estimate for own in calm])
+    notes = [own.recognised.warning() for own in series if own.drift]
+    notes += [f"{own.name}: {note}." for own in calm + (other or []) for note in own.notes]
     if error == float("inf"):
         notes.append("The data do not settle the correlation: it is on its limit, or left open.")
-    sensors = []
-    for k, own in enumerate(calm):
-        h1 = _stated(other[k], own_sigma=True) if other else _alternative(own, request, notes)
-        sensors.append(replace(blank, name=own.name, sigma=own.sigma, h0=_stated(own), h1=h1))
-        if sensors[-1].processes[0] == sensors[-1].processes[1]:
-            raise InputError(
-                f"{own.name}: the two hypotheses are equal, so there is nothing to test"
-            )
-    if any(min(own.checks.values()) < 1e-3 for own in calm):
+    if request.is_open:
+        model = open_model(series, request)
+    else:
+        changes = _changes(series, calm, other, signs, request, notes)
+        sensors = list(map(stated.sensor_of, series, calm, changes))
+        model = request.model(sensors, correlation=rho or 0.0)
+    if request.memory == "none" and any(min(own.checks.values()) < 1e-3 for own in calm):
         notes.append(
             "The model's error rates may not hold on such data. "
             "Measure them with: pide simulate MODEL DATA --from ... --to ..."
         )
+    periods = periods[:1] if is_joined else periods
     return Fit(
+        series=[own.recognised for own in series],
         sensors=calm,
         h1=other,
         correlation=rho,
         standard_error={} if rho is None else {"correlation": error},
-        start=label(periods[0].times[0]),
-        end=label(periods[0].times[-1]),
-        dropped_rows=len(periods[0].dropped),
-        missing_rows=periods[0].missing,
-        read=periods[0].read(names),
+        start=label(min(own.times[0] for own in periods)),
+        end=label(max(own.times[-1] for own in periods)),
+        dropped_rows=max(len(own.dropped) for own in periods),
+        missing_rows=max(own.missing for own in periods),
+        read=_read(series) if not is_joined else periods[0].read(model.names),
         notes=notes,
-        model=replace(model, sensors=sensors, correlation=rho or 0.0),
-        observations=periods[0],
+        model=model,
+        times=times,
     )
 
 
-def _stated(found: SeriesFit, own_sigma: bool = False) -> Hypothesis:
-    process = found.estimate.best.process
-    laws = list(process.jumps.components)
-    keys: dict[str, Any] = {process.meaning: process.drift, "jumps": laws[0] if laws else None}
-    if own_sigma:  # and nothing is to be taken from h0
-        keys |= {"sigma": process.sigma, "jumps": keys["jumps"] or []}
-    return Hypothesis(**keys)
+def _read(series: Sequence[Prepared]) -> Read:
+    """The account of the longest series, with the source of each."""
+    reads = [own.seen.read([own.name]) for own in series]
+    longest = max(reads, key=lambda read: read.rows_used)
+    return replace(longest, sensors=[read.sensors[0] for read in reads])
 
 
-def _alternative(calm: SeriesFit, request: Request, notes: list[str]) -> Hypothesis:
-    process, tilt, law = calm.estimate.best.process, request.tilt_used, request.jump_law
-    keys: dict[str, Any] = {process.meaning: request.h1_drift}
-    if not tilt or not law or process.jumps.components:
-        typical = calm.estimate.likelihood.sample.deviation
-        if tilt and tilt * typical < 0.1 and request.h1_drift is None:
-            notes.append(
-                f"{calm.name}: a tilt of {tilt:g} hardly changes jumps in data of size "
-                f"{typical:.2g}, so the test will be very slow. Try --tilt {2 / typical:.2g}."
-            )
-        return Hypothesis(tilt=tilt, **keys)
-    jumps = law.guess(STAND_IN_RATE * tilt, STAND_IN_SIZE * process.sigma, request.sign or 1)
-    notes.append(
-        f"{calm.name}: with no jumps to tilt, h1 is the arrival of {jumps}. That is not from "
-        "the data; give --h1-drift, or --h1-from and --h1-to, to choose another."
+def _samples(
+    series: Sequence[Prepared], periods: Sequence[Observations]
+) -> tuple[list[Sample], list[pd.Index]]:
+    """The residuals in these periods, and their times. Joined series keep the same rows."""
+    known = [~np.isnan(own.residuals(seen)) for own, seen in zip(series, periods, strict=True)]
+    if series[-1].place:
+        known = [np.logical_and(*known)] * 2
+    samples = list(map(Prepared.sample, series, periods, known))
+    return samples, [seen.times[rows] for seen, rows in zip(periods, known, strict=True)]
+
+
+def _h1_periods(
+    series: Sequence[Prepared], data: Sequence[Readings], request: Request
+) -> list[Observations]:
+    assert request.h1_rows
+    rows = replace(request.h1_rows, gaps="join") if request.is_chart else request.h1_rows
+    groups = [range(2)] if series[-1].place else [[k] for k in range(len(series))]
+    periods = []
+    for group in groups:
+        seen = observe([series[k].observe for k in group], [data[k] for k in group], rows)
+        seen.require_sound([series[k].name for k in group])
+        periods += [seen] * len(group)
+    for own, seen in zip(series, periods, strict=True):
+        depth = max(own.memory.lags, default=1) if own.memory else 0
+        later = replace(own, name=f"{own.name} under h1", seen=seen)
+        later.require_fit(depth + fewest_rows(request))
+    return periods
+
+
+def _is_counted(series: Prepared, request: Request) -> bool:
+    if request.jump_law is Logarithmic and not series.is_counted:
+        raise InputError(f"{series.name}: logarithmic jumps are for counts that have no memory")
+    return series.is_counted and (request.law is None or request.jump_law in (Fixed, Logarithmic))
+
+
+def _signs(
+    series: Sequence[Prepared], samples: Sequence[Sample], request: Request
+) -> list[int | None]:
+    """Prices are watched for falls. Other series are all watched the way that they lean."""
+    skew = sum(
+        float((((own.scaled - own.mean) / (own.deviation or 1)) ** 3).sum()) for own in samples
     )
-    return Hypothesis(jumps=jumps, **keys)
+    common = None if len(series) == 1 else 1 if skew >= 0 else -1
+    return [
+        sign or (-1 if own.kind == "price" else common)
+        for own, sign in zip(series, request.each("sign", len(series)), strict=True)
+    ]
+
+
+def _fits(
+    series: Sequence[Prepared],
+    samples: Sequence[Sample],
+    signs: Sequence[int | None],
+    request: Request,
+    suffix: str,
+) -> list[SeriesFit]:
+    return [
+        fit_count_series(own.name + suffix, sample)
+        if _is_counted(own, request)
+        else fit_series(own.name + suffix, sample, request.jump_law, sign, request.compare)
+        for own, sample, sign in zip(series, samples, signs, strict=True)
+    ]
+
+
+def _changes(
+    series: Sequence[Prepared],
+    calm: Sequence[SeriesFit],
+    other: Sequence[SeriesFit] | None,
+    signs: Sequence[int | None],
+    request: Request,
+    notes: list[str],
+) -> list[list[Hypothesis]]:
+    """Each series' hypotheses 1."""
+    if other:
+        return [[stated.from_period(*pair)] for pair in zip(calm, other, strict=True)]
+    found, law = [], request.jump_law
+    options = signs, request.each("tilt", len(series)), request.drifts(len(series))
+    for own, fitted, sign, tilt, drifts in zip(series, calm, *options, strict=True):
+        with about(own.name):
+            if fitted.count_law:
+                changes = [stated.of_counts(fitted.count_law, tilt, drift) for drift in drifts]
+            else:
+                changes = [
+                    stated.altered(own, fitted, law, sign or 1, tilt, drift, notes)
+                    for drift in drifts
+                ]
+        if len(changes) > 1:
+            changes = [
+                replace(c, name=f"drift {d:g}") for c, d in zip(changes, drifts, strict=True)
+            ]
+        found.append(changes)
+    return found

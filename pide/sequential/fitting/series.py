@@ -1,5 +1,6 @@
 """What a fit says of one series over one period."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from pide.errors import InputError, SolveError
-from pide.levy import LAWS, JumpLaw
+from pide.levy import LAWS, JumpLaw, Logarithmic
 from pide.results import Result, table
 from pide.sequential.fitting import checks
+from pide.sequential.fitting.counts import CountLaw, fit_counts
 from pide.sequential.fitting.estimate import Estimate, estimate, gaussian
-from pide.sequential.fitting.likelihood import parameter_names
+from pide.sequential.fitting.likelihood import Likelihood, parameter_names
+from pide.sequential.fitting.request import NO_LAW
 from pide.sequential.fitting.sample import Sample
-
-MIN_ROWS = 30
-NO_LAW = "none"
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +39,7 @@ class SeriesFit(Result):
     checks: dict[str, float]
     notes: list[str]
     estimate: Estimate = field(repr=False, compare=False)
+    count_law: CountLaw | None = field(default=None, repr=False, compare=False)
 
     def __repr__(self) -> str:
         errors, jumps = self.standard_error, self.jumps or {}
@@ -76,13 +77,6 @@ def fit_series(
 ) -> SeriesFit:
     """With no ``sign``, the jumps go the way that fits better."""
     z = sample.z
-    if len(z) < MIN_ROWS:
-        raise InputError(f"{name}: a fit needs at least {MIN_ROWS} increments, not {len(z)}")
-    with np.errstate(over="ignore", invalid="ignore"):
-        if not 1e-9 * abs(sample.mean) < sample.deviation:
-            raise InputError(f"{name}: the increments do not vary, so there is no noise to fit")
-    if not 1e-30 < sample.deviation < 1e30:
-        raise InputError(f"{name}: the increments' spread is outside the limits of 1e-30 to 1e30")
     tried: dict[tuple[Any, int | None], Estimate] = {(None, None): gaussian(sample)}
 
     def attempt(law: type[JumpLaw], sign: int) -> Estimate:
@@ -99,7 +93,8 @@ def fit_series(
         options = [attempt(law, own) for own in ([sign] if sign else [1, -1])]
         best = max(options, key=lambda option: option.log_likelihood)
         side = next((getattr(own, "sign", side) for own in best.best.laws), side)
-    rivals = [(other, side) for other in LAWS.values()] + ([(law, -side)] if law else [])
+    rivals = [(other, side) for other in LAWS.values() if other is not Logarithmic]
+    rivals += [(law, -side)] if law else []
     for rival in rivals if compare else ():
         with suppress(InputError, SolveError):  # a law that nobody asked for is only left out
             attempt(*rival)
@@ -118,6 +113,36 @@ def fit_series(
         checks=p_values,
         notes=notes,
         estimate=best,
+    )
+
+
+def fit_count_series(name: str, sample: Sample) -> SeriesFit:
+    """With no noise and no drift: the events are the jumps."""
+    z, law = sample.z, fit_counts(sample.z)
+    errors: dict[str, Any] = {"mean": math.sqrt(law.mean * law.dispersion / len(z))}
+    jumps = {key: getattr(law.jumps, key) for key in parameter_names(law.jumps)}
+    if law.dispersion > 1:  # as for the ratio of a sample's variance to its mean
+        excess = 2 + (law.dispersion - 1) * (3 - 1 / law.dispersion) / law.mean
+        errors["jumps"] = {"dispersion": law.dispersion * math.sqrt(excess / len(z))}
+    else:
+        errors["jumps"] = {"rate": errors["mean"]}
+    p_values = checks.dependence(z)
+    variance = sample.deviation**2 or law.mean
+    return SeriesFit(
+        name=name,
+        observations=len(z),
+        log_likelihood=law.log_likelihood(z),
+        gaussian_log_likelihood=-len(z) / 2 * math.log(2 * math.pi * math.e * variance),
+        drift=0.0,
+        mean=law.mean,
+        sigma=0.0,
+        jumps={"law": law.jumps.name, **jumps},
+        standard_error=errors,
+        comparison=[],
+        checks=p_values,
+        notes=checks.misfits(p_values, sample),
+        estimate=Estimate(Likelihood(sample), np.zeros(2)),
+        count_law=law,
     )
 
 

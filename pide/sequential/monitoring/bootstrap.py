@@ -93,9 +93,11 @@ def bootstrap(
         raise InputError(f"a bootstrap needs at least {MIN_ROWS} increments, not {count}")
     block = round(math.sqrt(min(count, HISTORY_ROWS))) if block is None else block
     require_count("block", block, 1, count)
-    steps = np.array(
-        [own(z, seen.spans) for own, z in zip(runner.steps, seen.increments, strict=True)]
-    )
+    residuals, _ = runner.filters.apply([], seen.increments, seen.spans)
+    starting = np.isnan(residuals)  # the rows that a forecast starts from say nothing
+    stand_ins = np.where(starting, residuals[:, -1:], residuals)
+    weighed = zip(runner.steps, stand_ins, strict=True)
+    steps = np.where(starting, 0, [own(z, seen.spans) for own, z in weighed])
     for k, row in np.argwhere(np.isnan(steps))[:1]:
         raise InputError(
             f"{model.names[k]}: the increment {seen.increments[k, row]:g} at "

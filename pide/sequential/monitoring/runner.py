@@ -10,6 +10,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.compiling import entry
 from pide.sequential.monitoring.decisions import Decisions, SensorDecision, sensor_label
+from pide.sequential.monitoring.filters import Filters
 from pide.sequential.monitoring.follow import (
     DECISION,
     END,
@@ -43,9 +44,10 @@ class Runner:
         self.lead_in = lead_in(self.kinds)
         self.worlds = model.worlds
         ratios = sampled_ratios(model, interval)
-        self.steps = [
-            SpanSteps(ratio, cumulative=kind != "increment")
-            for ratio, kind in zip(ratios, self.kinds, strict=True)
+        self.filters = Filters(model)
+        self.steps = [  # a residual is that of one interval, however many its row spans
+            SpanSteps(ratio, cumulative=sensor.observe != "increment" and not sensor.memory)
+            for ratio, sensor in zip(ratios, model.sensors, strict=True)
         ]
         self.region = rule.region(np.array([ratio.tie for ratio in ratios]))
         self._follow_row: Any = None
@@ -59,7 +61,7 @@ class Runner:
     def mean_time_between_false_alarms(self) -> float:
         """When a new test follows each decision, and hypothesis 0 holds throughout."""
         calm = self.worlds[0]
-        error = self.rule.evaluation.error[calm]
+        error = self.rule.false_alarm_chance
         return self.rule.evaluation.mean_time[calm] / error if error else np.inf
 
     def prepare(self, solve: bool) -> None:
@@ -90,14 +92,17 @@ class Runner:
         """
         if restart:
             self.refuse(faults)
+        residuals, memory = self.filters.apply(state.memory, increments, spans)
         llr, tally = _arrays(state)
         paths, parts, done = np.empty(increments.shape), [np.empty((0, self._columns), int)], 0
         while done < increments.shape[1] and (restart or (tally[VERDICT] < 0).any()):
-            z = np.array(increments[:, done : done + BLOCK], order="C")
+            z = np.array(residuals[:, done : done + BLOCK], order="C")
             lengths = None if spans is None else spans[done : done + BLOCK]
             steps, ended = np.empty(z.shape), np.empty((z.shape[1], self._columns), int)
             for own, row_of_z, out in zip(self.steps, z, steps, strict=True):
                 own.tabulated(row_of_z, lengths, out)
+            for k in self.filters.active:  # the rows that a forecast starts from say nothing
+                steps[k, np.isnan(z[k]) & np.isfinite(increments[k, done : done + BLOCK])] = 0
             for row, k in faults:
                 if 0 <= row - done < z.shape[1]:
                     steps[k, row - done] = np.nan
@@ -123,6 +128,10 @@ class Runner:
             paths[:, done : done + row] = path[:, :row]
             tally[ROW] += done
             done += row
+        if done < increments.shape[1]:
+            used = increments[:, :done], None if spans is None else spans[:done]
+            _, memory = self.filters.apply(state.memory, *used)
+        state.memory = memory
         if spans is not None:
             state.missing += int(spans[:done].sum()) - done
         return self._record(state, times, llr, tally, done, np.concatenate(parts)), paths[:, :done]
@@ -136,10 +145,15 @@ class Runner:
             np.empty((len(increments), 1)),
             np.empty((1, self._columns), int),
         )
+        memory = state.memory
+        if self.filters.active:
+            residuals, memory = self.filters.apply(memory, z[:, None], None)
+            z = residuals.ravel()
         for k, own in enumerate(self.steps):
             steps[k, 0] = step = own.single.tabulated_one(z.item(k))
             if math.isnan(step):
                 return None
+        state.memory = memory
         llr, tally = _arrays(state)
         course = Course(steps, z[:, None], _NO_SPANS, self._ranges, self.region, bool(restart))
         arguments = course, llr, tally, 0, steps.copy(), ended

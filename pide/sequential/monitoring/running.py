@@ -48,7 +48,8 @@ class RunningTest(Tracker):
         return self.state
 
     def resume(self, saved: Any) -> None:
-        if not (isinstance(saved, State) and saved.suits(len(self.kinds))):
+        is_state = isinstance(saved, State) and saved.suits(len(self.kinds))
+        if not (is_state and self.runner.filters.suits(saved.memory)):
             raise InputError("the saved monitor is damaged")
         self.state = saved
 

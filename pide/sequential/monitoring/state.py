@@ -34,6 +34,8 @@ class State:
     clock: Clock = field(default_factory=Clock)
     # The rows before the last, for as long as the clock may yet weigh them otherwise.
     opening: list[tuple[Label, list[float]]] = field(default_factory=list)
+    # Each sensor's filter, once any has seen a row.
+    memory: list[list[float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.strays = self.strays or [0] * len(self.llr)

@@ -136,7 +136,7 @@ class Tracker:
 
     def _may_revise(self, clock: Clock) -> bool:
         """Whether later times may yet show that earlier increments span other intervals."""
-        return bool(self.runner.lead_in) and not clock.settled
+        return bool(self.runner.lead_in) and not (clock.settled or self.runner.filters.active)
 
 
 def _remembered(state: State) -> list[Row]:

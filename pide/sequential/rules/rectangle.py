@@ -45,7 +45,20 @@ class RectangleRule(DecisionRule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Design:
-        return design(self.model, tolerance, solver=solver, quantiles=quantiles)
+        found = design(self.model, tolerance, solver=solver, quantiles=quantiles)
+        if not self.model.has_calm:
+            return found
+        from pide.sequential.calm.bounds import widened
+
+        return widened(found, tolerance, solver, quantiles)
+
+    @cached_property
+    def false_alarm_chance(self) -> float:
+        if not self.model.has_calm:
+            return super().false_alarm_chance
+        from pide.sequential.calm.bounds import calm_error
+
+        return calm_error(self.evaluation)
 
     @property
     def is_stated(self) -> bool:

@@ -86,6 +86,11 @@ class DecisionRule(Rule):
     def region(self, ties: Array) -> Region:
         """Where sampled ratios stop. One within its ``ties[sensor]`` of a bound is on it."""
 
+    @cached_property
+    def false_alarm_chance(self) -> float:
+        """That a test ends in an alarm while every sensor is calm."""
+        return self.evaluation.error[self.model.worlds[0]]
+
     def simulate(self, paths: int | None, seed: int) -> Any:
         from pide.sequential.simulation.simulate import simulate_test
 
@@ -105,10 +110,12 @@ class ChartRule(Rule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Any:
-        from pide.sequential.run_lengths.verbs import checked_options, evaluate_charts
-
         if not self.is_stated:
             raise InputError("evaluate needs thresholds; design finds them from false_alarm_time")
+        if self.model.has_calm:
+            return self._promise(design=False)
+        from pide.sequential.run_lengths.verbs import checked_options, evaluate_charts
+
         tolerance = checked_options(tolerance, solver, quantiles)
         return evaluate_charts(self.model, self.recursion, self.summed, tolerance)
 
@@ -118,9 +125,11 @@ class ChartRule(Rule):
         solver: Any = "tensor",
         quantiles: Sequence[float] = (),
     ) -> Any:
+        self.require_goal()
+        if self.model.has_calm:
+            return self._promise(design=True)
         from pide.sequential.run_lengths.verbs import checked_options, design_charts
 
-        self.require_goal()
         tolerance = checked_options(tolerance, solver, quantiles)
         return design_charts(self.model, self.recursion, self.summed, tolerance)
 
@@ -155,6 +164,11 @@ class ChartRule(Rule):
     def require_usable(self, purpose: str) -> None:
         if not self.is_stated and self.model.false_alarm_time is None:
             raise InputError(f"{purpose} needs thresholds, or false_alarm_time to design them from")
+
+    def _promise(self, design: bool) -> Any:
+        from pide.sequential.calm.promise import promise
+
+        return promise(self.model, summing=self.summed, design=design)
 
     def alone(self, sensor: int) -> Self:
         model = self.settled

@@ -1,0 +1,86 @@
+"""From a calm history of increments to its memory, its residuals and what it leaves unknown."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pide.numerics import Array
+from pide.sequential.calm.futures import TRUE_CLIP
+from pide.sequential.calm_period import Calm
+from pide.sequential.filtering import CLIP, residuals
+from pide.sequential.fitting import shape, volatility
+from pide.sequential.fitting.forecast import fit_forecast, resolution_of, spread_of
+from pide.sequential.memory import Memory
+
+CEILING = 0.92  # the share of calm rows whose volatility is taken out in full
+HEADROOM = 1.6  # how far above its calm peak volatility may yet go
+BLOCKS, FEWEST_IN_BLOCK = 8, 10
+UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 2.5% point
+# An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
+# change how often it shows each value. Such shifts are taken to be calm.
+COARSE_WANDER = 0.2
+LEAST_GAIN = 3.5  # in log-likelihood, for volatility to count as moving
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """``residuals`` are in the data's units, and NaN in the rows that the forecast starts from."""
+
+    memory: Memory
+    calm: Calm
+    residuals: Array
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the increments were found to be independent as they are."""
+        return not (self.memory.lags or self.memory.windows or self.memory.volatility)
+
+    @property
+    def known(self) -> Array:
+        return self.residuals[~np.isnan(self.residuals)]
+
+
+def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
+    """For increments ``x`` of one interval each."""
+    found = fit_forecast(x, drifting)
+    memory = found.memory
+    surprises = residuals(memory, x) - memory.mean
+    surprises = surprises[~np.isnan(surprises)]
+    spread = spread_of(surprises)
+    memory, true_recursion, highest = replace(memory, spread=spread or 1.0), (), 1.0
+    counts = counts and not (memory.lags or memory.windows)
+    is_coarse = bool(resolution_of(x))
+    if len(surprises) >= volatility.FEWEST_ROWS and spread and not (counts or is_coarse):
+        scaled = surprises / spread
+        own = volatility.fit_volatility(scaled, CLIP)
+        if own.gain > LEAST_GAIN:
+            variances = volatility.variances(scaled, *own.recursion, CLIP)
+            ceiling = math.sqrt(np.quantile(variances, CEILING))
+            memory = replace(memory, volatility=own.recursion, ceiling=ceiling)
+            true_recursion = volatility.fit_variance(scaled, TRUE_CLIP)
+            true_spreads = np.sqrt(volatility.variances(scaled, *true_recursion, TRUE_CLIP))
+            surprises, highest = surprises / true_spreads, HEADROOM * float(true_spreads.max())
+    unseen = min(max(1 - memory.persistence, 0.5), 1.25) if is_coarse and not counts else 0
+    values, shares = shape.table(x if counts else memory.mean + surprises, counts)
+    calm = Calm(
+        rows=len(surprises),
+        values=values.tolist(),
+        shares=shares.tolist(),
+        wander=math.hypot(_wander(surprises), COARSE_WANDER * unseen),
+        persistence_error=found.persistence_error,
+        volatility=true_recursion,
+        ceiling=highest,
+    )
+    return Remembered(memory, calm, x if counts else residuals(memory, x))
+
+
+def _wander(surprises: Array) -> float:
+    """How much more the means of long blocks differ than chance allows, in the rows' spreads."""
+    rows = len(surprises) // BLOCKS
+    clipped = surprises.clip(*np.quantile(surprises, [0.005, 0.995]))
+    if rows < FEWEST_IN_BLOCK or not np.ptp(clipped):
+        return 0.0
+    means = clipped[: BLOCKS * rows].reshape(BLOCKS, rows).mean(axis=1)
+    ratio = float(rows * means.var(ddof=1) / clipped.var())
+    return math.sqrt((ratio - 1) / rows) if ratio > UNSTEADY else 0.0
