@@ -1,5 +1,7 @@
 """Kinds of calm series, each with a change from row ``switch`` on. A seed gives one series."""
 
+# Compiled loops draw from their own copy of the legacy generator.
+# ruff: noqa: NPY002
 import numpy as np
 from scipy.signal import fftconvolve, lfilter
 

@@ -74,7 +74,7 @@ def monitor(inputs):
 
 def fit(inputs):
     def likelihood(z):
-        return pide.fit(z, sign=-1, compare=False).sensors[0].log_likelihood
+        return pide.fit(z, sign=-1, memory="none", compare=False).sensors[0].log_likelihood
 
     for rows in (2000, 30_000):
         draw = inputs.random("fit", str(rows)).uniform

@@ -1,4 +1,4 @@
-"""Whether a fitted model keeps its promise on many kinds of series: python -m benchmarks.promises"""
+"""False alarms and delays on many kinds of series: python -m benchmarks.promises"""
 
 import argparse
 from dataclasses import replace

@@ -1,6 +1,7 @@
 """The sampled ratios of a model's charts. Charts with the same hypotheses share one."""
 
 from contextlib import AbstractContextManager
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,9 +22,19 @@ class ChartRatios:
             places.append(known.setdefault((chart.h0, chart.h1), len(known)))
             if len(known) > len(self.distinct):
                 with about_chart(model, chart):
-                    self.distinct.append(SampledRatio(chart.h0, chart.h1, interval))
+                    self.distinct.append(shared_ratio(chart.h0, chart.h1, interval))
         self.places = np.array(places)
         self.ties = np.array([ratio.tie for ratio in self.distinct])[self.places]
+
+
+def shared_ratio(h0: LevyProcess, h1: LevyProcess, interval: float) -> SampledRatio:
+    """The latest few are kept, as a design and its runs need the same tables."""
+    if all(law.analytic for process in (h0, h1) for law in process.jumps.components):
+        return _kept_ratio(h0, h1, interval)
+    return SampledRatio(h0, h1, interval)
+
+
+_kept_ratio = lru_cache(maxsize=16)(SampledRatio)
 
 
 def first_charts(model: Model) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pide.errors import InputError
 from pide.numerics import Array
+from pide.results import Result, table
 from pide.sequential import filtering
 from pide.sequential import times as timing
 from pide.sequential.alarms.run import ChartRun, run_charts
@@ -20,7 +21,6 @@ from pide.sequential.model import Model
 from pide.sequential.monitoring.ready import rule_to_run
 from pide.sequential.observations import Rows
 from pide.sequential.readings import Readings
-from pide.results import Result, table
 from pide.sequential.times import Label, label
 
 SHOWN = 10

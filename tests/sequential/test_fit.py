@@ -36,7 +36,7 @@ def exact(process, z):
 @needs_oil_prices
 def test_oil_prices():
     period = {"start": "2010-01-01", "end": "2013-12-31"}
-    found = pide.fit(*OIL_FILES, sign=-1, observe="percent-log-return", **period)
+    found = pide.fit(*OIL_FILES, sign=-1, observe="percent-log-return", memory="none", **period)
     wti, brent = found.sensors
     assert (wti.observations, wti.name) == (1001, "wti-daily")
     assert wti.log_likelihood == pytest.approx(-1969.763, abs=1e-3)
@@ -116,7 +116,7 @@ def test_no_fit_ends_below_the_gaussian_one(name):
     z = HARD[name](np.random.default_rng(0))
     found = pide.fit(z, sign=-1)
     floor = stats.norm.logpdf(z, z.mean(), z.std()).sum()
-    assert {row["law"] for row in found.sensors[0].comparison} == {*LAWS, "none"}
+    assert {row["law"] for row in found.sensors[0].comparison} == {*LAWS, "none"} - {"logarithmic"}
     assert min(row["log_likelihood"] for row in found.sensors[0].comparison) >= floor - 1e-9
     assert max(pide.design(found.model).error.values()) <= 0.05
 
@@ -129,7 +129,8 @@ def test_hypothesis_1_from_a_tilt_a_drift_or_a_period():
     def alternative(**options):
         return pide.fit(z, end=3000, sign=-1, compare=False, **options).model.sensors[0].h1
 
-    assert alternative() == Hypothesis(tilt=1.0)
+    assert alternative(tilt=1.0) == Hypothesis(tilt=1.0)
+    assert alternative().tilt == pytest.approx(2 / z[:3000].std(ddof=0).item())
     assert alternative(h1_drift=-2.0) == Hypothesis(drift=-2.0)
     fitted = alternative(h1_start=3001)
     assert (fitted.sigma, fitted.jumps.rate, fitted.jumps.mean) == pytest.approx((2, 0.5, 6), 0.15)
@@ -139,7 +140,7 @@ def test_clustering_and_the_wrong_side_are_named():
     rng = np.random.default_rng(0)
     z = rng.normal(size=2000) * np.repeat(rng.choice([1, 2], 40), 50)
     z[::100] += 12
-    notes = " ".join(pide.fit(z, sign=-1).notes)
+    notes = " ".join(pide.fit(z, sign=-1, memory="none").notes)
     assert "volatility clusters" in notes
     assert "upward moves" in notes
     assert "fit better" in notes

@@ -12,8 +12,8 @@ from pide.numerics import Array
 from pide.sequential.calm.ladders import RUNGS, Ladder, restarted_tests
 from pide.sequential.calm.steps import calm_steps, rows_for
 from pide.sequential.design import Design
+from pide.sequential.design.rectangle import goal_of
 from pide.sequential.evaluate import Evaluation, evaluate
-from pide.sequential.goal import Goal
 from pide.sequential.model import MAX_BOUND
 
 MARGIN = 0.9  # as in `promise`
@@ -39,7 +39,7 @@ def widened(found: Design, tolerance: Any, solver: Any, quantiles: Sequence[floa
         "The upper bounds allow for what the calm period leaves unknown. If the model were "
         f"exact, {before} would do, and the errors above would be the true ones."
     )
-    time = Goal(model).average(np.array(list(wider.mean_time.values())))
+    time = goal_of(model).average(np.array(list(wider.mean_time.values())))
     own = {name: getattr(wider, name) for name in wider.__dataclass_fields__}
     return replace(found, **own, average_time=time, notes=[*found.notes, note])
 

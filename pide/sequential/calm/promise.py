@@ -8,10 +8,10 @@ import numpy as np
 
 from pide.errors import InputError
 from pide.numerics import Array
+from pide.results import Result, table
 from pide.sequential.calm.steps import calm_steps, changed_steps, rows_for
 from pide.sequential.calm.thresholds import CalmCharts
 from pide.sequential.model import MAX_THRESHOLD, Model
-from pide.results import Result, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,6 +9,7 @@ from pide.levy.sampling import largest_jumps
 from pide.numerics import Array, lookup
 from pide.numerics.threads import one_thread
 from pide.sequential.calm import futures
+from pide.sequential.chart_ratios import shared_ratio
 from pide.sequential.model import Model
 from pide.sequential.ratio.sampled import SampledRatio
 from pide.sequential.sensor import Sensor
@@ -49,17 +50,17 @@ def _changed_steps(h0: LevyProcess, changed: tuple[LevyProcess, ...], time: floa
 def _weighed(h0: LevyProcess, changed: tuple[LevyProcess, ...], time: float, z: Array) -> Array:
     out = np.empty((len(changed), len(z)))
     for h1, row in zip(changed, out, strict=True):
-        steps = _steps(h0, h1, time)
+        with one_thread():
+            steps = _table(shared_ratio(h0, h1, time))
         edges = steps.whole_curve.cells.edges
         within = (z - steps.origin).clip(edges[0], edges[-1])
         lookup.values_at(steps.whole_curve, within, 0.0, row)
     return out
 
 
-@lru_cache(maxsize=32)
-def _steps(h0: LevyProcess, h1: LevyProcess, interval: float) -> StepTable:
-    with one_thread():
-        return StepTable(SampledRatio(h0, h1, interval))
+@lru_cache(maxsize=16)
+def _table(ratio: SampledRatio) -> StepTable:
+    return StepTable(ratio)
 
 
 def _increments(process: LevyProcess, interval: float, rng: np.random.Generator) -> Array:

@@ -68,4 +68,5 @@ class CalmCharts:
 
 
 def _ratios(steps: Array) -> Array:
-    return np.exp(steps.clip(-LARGEST_STEP, LARGEST_STEP))
+    ratios = steps.clip(-LARGEST_STEP, LARGEST_STEP)
+    return np.exp(ratios, out=ratios)

@@ -19,7 +19,7 @@ BLOCKS, FEWEST_IN_BLOCK = 8, 10
 UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 2.5% point
 # An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
 # change how often it shows each value. Such shifts are taken to be calm.
-COARSE_WANDER = 0.2
+COARSE_WANDER = 0.24
 LEAST_GAIN = 3.5  # in log-likelihood, for volatility to count as moving
 
 
@@ -61,7 +61,7 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
             true_recursion = volatility.fit_variance(scaled, TRUE_CLIP)
             true_spreads = np.sqrt(volatility.variances(scaled, *true_recursion, TRUE_CLIP))
             surprises, highest = surprises / true_spreads, HEADROOM * float(true_spreads.max())
-    unseen = min(max(1 - memory.persistence, 0.5), 1.25) if is_coarse and not counts else 0
+    unseen = min(max(1 - memory.persistence, 0.6), 1.25) if is_coarse and not counts else 0
     values, shares = shape.table(x if counts else memory.mean + surprises, counts)
     calm = Calm(
         rows=len(surprises),

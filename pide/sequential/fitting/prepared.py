@@ -8,6 +8,7 @@ import numpy as np
 
 from pide.errors import InputError
 from pide.numerics import Array
+from pide.results import Result
 from pide.sequential.calm_period import Calm
 from pide.sequential.filtering import residuals
 from pide.sequential.fitting.history import Remembered, remembered
@@ -16,7 +17,6 @@ from pide.sequential.fitting.sample import Sample
 from pide.sequential.memory import Memory
 from pide.sequential.observations import Observations, Rows, observe
 from pide.sequential.readings import Readings
-from pide.results import Result
 from pide.sequential.sensor import Observation
 
 PRICE_RETURNS: Observation = "percent-log-return"

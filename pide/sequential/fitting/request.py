@@ -10,7 +10,7 @@ from pide.errors import InputError, require_finite, require_known
 from pide.levy import LAWS, JumpLaw
 from pide.sequential.model import Model
 from pide.sequential.observations import Rows
-from pide.sequential.rules.table import RULES
+from pide.sequential.rule_table import RULES
 from pide.sequential.sensor import Hypothesis, Observation, Sensor
 
 type Each[T] = T | Sequence[T] | None  # one for all series, or one for each
