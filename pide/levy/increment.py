@@ -168,8 +168,8 @@ class Increment:
         sizes = sorted(self._fixed)
         is_count = len(sizes) > 2 and sizes == list(range(1, len(sizes) + 1))
         if is_count and not (self._narrow or self.shocks):
-            expected = self._own_time * np.array([self._fixed[size] for size in sizes])
-            logs = whole_jumps.log_masses(expected, reach + 12 * math.sqrt(self.variance))
+            by_size = self._own_time * np.array([self._fixed[size] for size in sizes])
+            logs = whole_jumps.log_masses(by_size, reach + 12 * math.sqrt(self.variance))
             return [_Term((), 0, np.arange(float(len(logs))), logs)]
         kinds = [(law.total_rate, *law.peak) for law in self._narrow if law.peak]
         kinds += [(rate, size, 0.0) for size, rate in self._fixed.items()]

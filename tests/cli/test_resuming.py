@@ -210,5 +210,6 @@ def test_version_1_is_migrated_whole():
     old, new = json.loads(stored.read_text()), json.loads(Path("s.json").read_text())
     clock = {"spacings": old["state"].pop("spacings"), "start": 1704067200.0}  # 2024-01-01
     added = {"missing": 0, "opening": [], "skipped": 0, "strays": [0, 0], "neither": [0] * 4}
+    added |= {"memory": []}
     assert new["state"] == old["state"] | {"clock": clock} | added
     assert new.items() >= (old | {"version": 2, "state": new["state"]}).items()

@@ -180,7 +180,7 @@ def test_a_new_law_works_in_the_simulator_the_fit_and_the_file(tmp_path, monkeyp
     [
         (np.ones(100), {}, "do not vary"),
         (np.arange(10), {}, "at least 30 increments"),
-        (np.ones((50, 3)), {}, "one or two series"),
+        (np.ones((50, 3)), {"column": [1, 2, 3]}, "one or two series"),
         (np.arange(50), {"law": "exponentail"}, "did you mean 'exponential'"),
         (np.arange(50), {"law": "none"}, "no jumps to tilt"),
         (np.arange(50), {"tilt": 1, "h1_start": 5}, "not both"),

@@ -17,6 +17,7 @@ from pide.sequential.evaluate import Evaluation, evaluate
 from pide.sequential.model import MAX_BOUND
 
 MARGIN = 0.9  # as in `promise`
+MOST_TRIALS = 12
 
 
 def widened(found: Design, tolerance: Any, solver: Any, quantiles: Sequence[float]) -> Design:
@@ -33,13 +34,21 @@ def widened(found: Design, tolerance: Any, solver: Any, quantiles: Sequence[floa
             )
     if np.array_equal(bounds, found.bounds):
         return found
-    wider = evaluate(model, bounds.tolist(), tolerance, solver=solver, quantiles=quantiles)
+    goal = goal_of(model)
+    # Fewer alarms mean a few more misses, which the lower bounds make up for.
+    for _ in range(MOST_TRIALS):
+        wider = evaluate(model, bounds.tolist(), tolerance, solver=solver, quantiles=quantiles)
+        if (excess := goal.excess(np.array(list(wider.error.values()))).max()) <= 0:
+            break
+        bounds[:, 0] -= goal.free[:, 0] * (1.2 * excess + 0.005)
+    else:
+        raise goal.unreachable()
     before = " and ".join(f"{upper:.3g}" for _, upper in found.bounds)
     note = (
         "The upper bounds allow for what the calm period leaves unknown. If the model were "
         f"exact, {before} would do, and the errors above would be the true ones."
     )
-    time = goal_of(model).average(np.array(list(wider.mean_time.values())))
+    time = goal.average(np.array(list(wider.mean_time.values())))
     own = {name: getattr(wider, name) for name in wider.__dataclass_fields__}
     return replace(found, **own, average_time=time, notes=[*found.notes, note])
 

@@ -22,6 +22,9 @@ TRUE_CLIP = 25.0  # as `filtering.CLIP`, for the volatility of the data themselv
 MOST_DEVIATION = 1e4  # spreads, past which a forecast that explodes starts again
 NEAREST_UNIT_ROOT = 0.5  # the share of the way there that a persistence's error may go
 BURST_ERROR, MOST_BURST_ERROR = 18.0, 0.8  # over √rows: the error of the log of a GARCH's memory
+# A few rows also leave the tails open, which no reweighing of them shows. So the log of the spread
+# is in doubt by this much over the number of rows.
+SHORT_ROWS = 5.0
 GUIDES = 256
 
 
@@ -46,13 +49,13 @@ def residuals(calm: Calm, memory: Memory | None, rows: int, rng: np.random.Gener
 
 
 def _wandering(calm: Calm, stretches: int, rng: np.random.Generator) -> Array:
-    """[stretch, value]: the shares, once the normal scores behind them have shifted."""
-    shares = np.tile(calm.shares, (stretches, 1))
-    if not calm.wander:
-        return shares
-    middles = (shares[0].cumsum() - shares[0] / 2) / shares[0].sum()
+    """[stretch, value]: the shares, once the normal scores behind them have shifted and widened."""
+    shares = np.array(calm.shares)
+    middles = (shares.cumsum() - shares / 2) / shares.sum()
     scores = np.array(list(map(NormalDist().inv_cdf, middles.clip(1e-12, 1 - 1e-12))))
-    shares *= np.exp(np.outer(calm.wander * rng.standard_normal(stretches), scores))
+    shifts, logs = rng.standard_normal((2, stretches, 1))
+    moved = (scores - calm.wander * shifts) / np.exp(logs * SHORT_ROWS / calm.rows)
+    shares = shares * np.exp((scores**2 - moved**2) / 2)
     return shares / shares.sum(axis=1, keepdims=True)
 
 

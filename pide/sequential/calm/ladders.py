@@ -34,7 +34,7 @@ class Ladder:
         """
         rates = np.minimum.accumulate(np.log(np.maximum(alarms, 0.5) / np.maximum(out_of, 1)))
         rates -= 1e-9 * np.arange(len(rates))
-        kept = min(max(np.count_nonzero(alarms >= ENOUGH), 2), len(levels))
+        kept = min(max(int(np.sum(alarms >= ENOUGH)), 2), len(levels))
         if kept < len(levels) and alarms[kept] < ENOUGH * math.exp(-TAIL_FOLDS):
             # A cliff, as steps of a few sizes make: the next rung is as safe as its count says.
             rates[kept] = min(rates[kept - 1] - 1e-9, rates[kept] + math.log(2))
@@ -51,7 +51,7 @@ class Ladder:
         return np.interp(np.negative(log_rate), -self.log_rates, self.levels)
 
     def log_rate(self, level: Array | float) -> Array:
-        return np.interp(level, self.levels, self.log_rates)
+        return np.interp(np.asarray(level), self.levels, self.log_rates)
 
 
 def chart_alarms(ratios: Array, thresholds: Array, summing: bool) -> Array:

@@ -34,7 +34,7 @@ class CalmCharts:
 
         folds = np.linspace(-BELOW_SUM, ABOVE_SUM, RUNGS)
         log_rates, wanted = np.log(self._rates(levels(folds))), math.log(allowed.sum())
-        rung = min(max(np.count_nonzero(log_rates > wanted), 1), RUNGS - 1)
+        rung = min(max(int(np.sum(log_rates > wanted)), 1), RUNGS - 1)
         if log_rates[rung - 1] - log_rates[rung] > CLIFF:
             return levels(folds[rung])
         return levels(float(np.interp(-wanted, -log_rates, folds)))

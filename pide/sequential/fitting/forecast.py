@@ -10,12 +10,14 @@ from pide.sequential.filtering import residuals
 from pide.sequential.memory import Memory
 
 MOST_ROWS = 20_000  # of a longer history, the last are enough
+SHORT = 100
 SHORT_LAGS = 8
 WINDOWS = (3, 8, 24, 72, 216, 648)
 ROWS_PER_TERM = 10  # and rows per row of a window
 MOST_TERMS = 20
 LONGEST_SEASON, SEASONS = 2100, 3  # a history must hold this many seasons
-SEASONAL_LAGS = 24
+SEASONAL_LAGS, USED_SEASONS, FEW_ROWS = 16, 4, 50
+FULL_RETURN = 0.93  # of the highest peak of the autocorrelations, for a lag to be a season
 SEASON_SIGNIFICANCE = 4.5  # standard errors of an autocorrelation
 SEASON_GAIN = 0.04  # of the surprises' variance
 OUTLIER = 5.0  # spreads, past which a value is pulled in before the fit
@@ -43,7 +45,9 @@ def fit_forecast(x: Array, drifting: bool) -> Forecast:
         # Long lags cost rows at every start, and repeat old changes, so they must gain much.
         gain = 1 - left.var() / surprises[-len(left) :].var()
         if gain > max(SEASON_GAIN, 2 * SEASON_SIGNIFICANCE**2 / len(left)):
-            return longer
+            return Forecast(longer.memory)  # the least error in a cycle's weights would explode
+    if len(x) < SHORT and found.memory.persistence < 0:  # by chance, and it would magnify errors
+        return Forecast(level)
     return found
 
 
@@ -86,12 +90,15 @@ def _seasonal_lags(deviations: Array, surprises: Array) -> list[int]:
     left = _autocorrelations(surprises.clip(*np.quantile(surprises, [0.05, 0.95])), longest)
     if abs(left).max(initial=0) * math.sqrt(len(surprises)) < SEASON_SIGNIFICANCE:
         return []
-    own = abs(_autocorrelations(deviations, longest))
+    own = _autocorrelations(deviations, longest) / (1 - np.arange(longest) / len(deviations))
     peaks = 1 + np.flatnonzero((own[1:-1] > own[:-2]) & (own[1:-1] >= own[2:]))
-    best = [
-        *peaks[np.argsort(-own[peaks])][:SEASONAL_LAGS],
-        *np.argsort(-abs(left))[:SEASONAL_LAGS],
-    ]
+    if len(peaks) and own[peaks].max() > 0:
+        # A run is blind until its longest lag has passed, so a few seasons must do.
+        season = 1 + peaks[(own[peaks] >= FULL_RETURN * own[peaks].max()).argmax()]
+        longest = min(longest, max(USED_SEASONS * season + 1, FEW_ROWS))
+        peaks = peaks[peaks < longest]
+    best = [*peaks[np.argsort(-own[peaks])][:SEASONAL_LAGS]]
+    best += [*np.argsort(-abs(left[:longest]))[:SEASONAL_LAGS]]
     return [lag for k in best for lag in (int(k) + 1, int(k) + 2) if lag <= longest]
 
 

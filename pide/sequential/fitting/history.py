@@ -20,7 +20,7 @@ UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 
 # An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
 # change how often it shows each value. Such shifts are taken to be calm.
 COARSE_WANDER = 0.24
-LEAST_GAIN = 3.5  # in log-likelihood, for volatility to count as moving
+LEAST_GAIN = 5.0  # in log-likelihood, for volatility to count as moving
 
 
 @dataclass(frozen=True)
@@ -44,35 +44,51 @@ class Remembered:
 def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
     """For increments ``x`` of one interval each."""
     found = fit_forecast(x, drifting)
-    memory = found.memory
+    memory, is_coarse = found.memory, bool(resolution_of(x))
     surprises = residuals(memory, x) - memory.mean
     surprises = surprises[~np.isnan(surprises)]
-    spread = spread_of(surprises)
-    memory, true_recursion, highest = replace(memory, spread=spread or 1.0), (), 1.0
+    memory = replace(memory, spread=spread_of(surprises) or 1.0)
     counts = counts and not (memory.lags or memory.windows)
-    is_coarse = bool(resolution_of(x))
-    if len(surprises) >= volatility.FEWEST_ROWS and spread and not (counts or is_coarse):
-        scaled = surprises / spread
-        own = volatility.fit_volatility(scaled, CLIP)
-        if own.gain > LEAST_GAIN:
-            variances = volatility.variances(scaled, *own.recursion, CLIP)
-            ceiling = math.sqrt(np.quantile(variances, CEILING))
-            memory = replace(memory, volatility=own.recursion, ceiling=ceiling)
-            true_recursion = volatility.fit_variance(scaled, TRUE_CLIP)
-            true_spreads = np.sqrt(volatility.variances(scaled, *true_recursion, TRUE_CLIP))
-            surprises, highest = surprises / true_spreads, HEADROOM * float(true_spreads.max())
+    if len(surprises) >= volatility.FEWEST_ROWS and not (counts or is_coarse):
+        memory = _with_volatility(memory, surprises)
+    recursion: tuple[float, ...] = ()
+    spreads = np.ones(1)
+    if memory.volatility:
+        scaled = surprises / memory.spread
+        recursion = volatility.fit_variance(scaled, TRUE_CLIP)
+        spreads = np.sqrt(volatility.variances(scaled, *recursion, TRUE_CLIP))
+    # A forecast does better on the rows that its terms were chosen and fitted on.
+    flattery = 1 + 1.5 * (len(memory.lags) + len(memory.windows)) / len(surprises)
+    true_residuals = x if counts else memory.mean + flattery * surprises / spreads
+    values, shares = shape.table(true_residuals, counts)
+    # A forecast takes up a part of any slow shift.
     unseen = min(max(1 - memory.persistence, 0.6), 1.25) if is_coarse and not counts else 0
-    values, shares = shape.table(x if counts else memory.mean + surprises, counts)
     calm = Calm(
         rows=len(surprises),
         values=values.tolist(),
-        shares=shares.tolist(),
-        wander=math.hypot(_wander(surprises), COARSE_WANDER * unseen),
+        shares=[float(f"{share:.5g}") for share in shares],
+        wander=math.hypot(_wander(surprises / spreads), COARSE_WANDER * unseen),
         persistence_error=found.persistence_error,
-        volatility=true_recursion,
-        ceiling=highest,
+        volatility=recursion,
+        ceiling=HEADROOM * float(spreads.max()) if recursion else 1.0,
     )
     return Remembered(memory, calm, x if counts else residuals(memory, x))
+
+
+def _with_volatility(memory: Memory, surprises: Array) -> Memory:
+    """If it moves. The residuals keep the surprises' spread, so that a tilt keeps its meaning."""
+    scaled = surprises / memory.spread
+    found = volatility.fit_volatility(scaled, CLIP)
+    if found.gain <= LEAST_GAIN:
+        return memory
+    spreads = np.sqrt(volatility.variances(scaled, *found.recursion, CLIP))
+    ceiling = float(np.quantile(spreads, CEILING))
+    unit = 1 / spread_of(scaled / np.minimum(spreads, ceiling))
+    base, reaction, decay = found.recursion
+    recursion = base / unit**2, reaction, decay
+    return replace(
+        memory, spread=memory.spread * unit, volatility=recursion, ceiling=ceiling / unit
+    )
 
 
 def _wander(surprises: Array) -> float:

@@ -38,7 +38,8 @@ def fewest_rows(request: Request) -> int:
 
 def open_model(series: Sequence[Prepared], request: Request) -> Model:
     """Charts for any change."""
-    sensors, weights = [], {}
+    sensors = []
+    weights: dict[str, float] = {}
     for own in series:
         sensor, by_change = unstated(own)
         sensors.append(sensor)

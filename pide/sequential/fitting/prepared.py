@@ -129,7 +129,7 @@ class Prepared:
 
 def recognise(series: Readings, rows: Rows, stated: Observation | None) -> tuple[Kind, Observation]:
     """The kind of a series in these ``rows``, and how to take its increments."""
-    if stated not in (None, "increment"):
+    if stated and stated != "increment":
         return "level" if stated == "difference" else "price", stated
     values = observe(["increment"], [series], rows).increments[0]
     values = values[np.isfinite(values)]

@@ -100,7 +100,7 @@ class Request:
     def require_sound(self, count: int) -> None:
         """Refuse bad options before any work."""
         hypotheses: dict[str, Any] = {"h0": Hypothesis(drift=0), "h1": Hypothesis()}
-        kinds = [kind or "increment" for kind in self.each("observe", count)]
+        kinds: list[Any] = [kind or "increment" for kind in self.each("observe", count)]
         self.model([Sensor(sigma=1, observe=kind, **hypotheses) for kind in kinds])
         self.each("sign", count)
         self.each("tilt", count)

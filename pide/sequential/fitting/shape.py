@@ -11,7 +11,9 @@ from pide.sequential.memory import SCORES
 CELL = 0.25  # of normal score
 POINTS_PER_CELL = 8
 BEYOND = 1.25  # how many scores the table reaches past the most extreme residual
+LEAST_REACH = 3.75
 MOST_ATOMS = 48
+SHORT = 100
 LEAST_STRAIGHT, STRAIGHT_ROWS = 0.15, 40  # the share of a straight line in the scores
 
 _NORMAL = NormalDist()
@@ -41,10 +43,14 @@ def table(residuals: Array, counts: bool) -> tuple[Array, Array]:
         values = np.append(atoms, atoms[-1] + step * np.arange(1, 4))
         shares = np.append(ties, [0.6, 0.2, 0.06])
         return values, shares / shares.sum()
-    cells = 2 * round((_NORMAL.inv_cdf(rows / (rows + 1)) + BEYOND) / CELL)
+    cells = 2 * round(max(_NORMAL.inv_cdf(rows / (rows + 1)) + BEYOND, LEAST_REACH) / CELL)
     edges = CELL * np.linspace(-cells / 2, cells / 2, cells * POINTS_PER_CELL + 1)
     masses = np.diff(_cdf(edges)).reshape(cells, -1)
     points = quantiles(ordered, (edges[1:] + edges[:-1]) / 2).reshape(cells, -1)
+    if rows < SHORT:  # neither tail of a short history is taken to be lighter than a normal one
+        scores = ((edges[1:] + edges[:-1]) / 2).reshape(cells, -1)
+        line = ordered.mean() + ordered.std(ddof=1) * scores
+        points = np.where((abs(scores) > 1) & ((line - points) * scores > 0), line, points)
     values = (masses * points).sum(axis=1) / masses.sum(axis=1)
     values, places = np.unique(values.round().clip(0) if counts else values, return_inverse=True)
     return values, np.bincount(places, masses.sum(axis=1)) / masses.sum()
