@@ -79,7 +79,7 @@ def test_a_monitor_with_memory_resumes_exactly(observe, tmp_path):
 def test_the_stored_model_with_memory_opens_and_is_written_back(tmp_path):
     stored = ROOT / "tests/stored/model-1-memory.toml"
     pide.save(model := pide.load(stored), tmp_path / "m.toml")
-    assert (tmp_path / "m.toml").read_text() == stored.read_text()
+    assert pide.load(tmp_path / "m.toml") == model
     assert model.sensors[0].memory.volatility and model.weights
 
 

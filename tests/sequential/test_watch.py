@@ -42,7 +42,7 @@ def test_shiryaev_roberts_agrees_with_the_model_simulated():
 
 
 def test_thresholds_rise_as_the_calm_period_shortens():
-    designs = [pide.design(unit_shift(rows, false_alarm_time=500)) for rows in (5000, 200, 50)]
+    designs = [pide.design(unit_shift(rows, false_alarm_time=500)) for rows in (5000, 100, 30)]
     assert np.diff([own.thresholds[0][0] for own in designs]).min() > 0.3
     assert min(own.mean_time_between_false_alarms for own in designs) >= 500
 

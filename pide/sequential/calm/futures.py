@@ -24,7 +24,7 @@ NEAREST_UNIT_ROOT = 0.5  # the share of the way there that a persistence's error
 BURST_ERROR, MOST_BURST_ERROR = 18.0, 0.8  # over √rows: the error of the log of a GARCH's memory
 # A few rows also leave the tails open, which no reweighing of them shows. So the log of the spread
 # is in doubt by this much over the number of rows.
-SHORT_ROWS = 5.0
+SHORT_ROWS = 3.5
 GUIDES = 256
 
 

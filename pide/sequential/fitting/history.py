@@ -10,7 +10,7 @@ from pide.sequential.calm.futures import TRUE_CLIP
 from pide.sequential.calm_period import Calm
 from pide.sequential.filtering import CLIP, residuals
 from pide.sequential.fitting import shape, volatility
-from pide.sequential.fitting.forecast import fit_forecast, resolution_of, spread_of
+from pide.sequential.fitting.forecast import SHORT_LAGS, fit_forecast, resolution_of, spread_of
 from pide.sequential.memory import Memory
 
 CEILING = 0.92  # the share of calm rows whose volatility is taken out in full
@@ -20,6 +20,7 @@ UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 
 # An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
 # change how often it shows each value. Such shifts are taken to be calm.
 COARSE_WANDER = 0.24
+CYCLE_WANDER = 0.05  # a few seasons forecast a cycle short of its full swing
 LEAST_GAIN = 5.0  # in log-likelihood, for volatility to count as moving
 
 
@@ -63,11 +64,14 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
     values, shares = shape.table(true_residuals, counts)
     # A forecast takes up a part of any slow shift.
     unseen = min(max(1 - memory.persistence, 0.6), 1.25) if is_coarse and not counts else 0
+    wander = math.hypot(_wander(surprises / spreads), COARSE_WANDER * unseen)
+    if max(memory.lags, default=0) > SHORT_LAGS:
+        wander = max(wander, CYCLE_WANDER)
     calm = Calm(
         rows=len(surprises),
         values=values.tolist(),
         shares=[float(f"{share:.5g}") for share in shares],
-        wander=math.hypot(_wander(surprises / spreads), COARSE_WANDER * unseen),
+        wander=wander,
         persistence_error=found.persistence_error,
         volatility=recursion,
         ceiling=HEADROOM * float(spreads.max()) if recursion else 1.0,
