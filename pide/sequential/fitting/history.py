@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,12 @@ from pide.sequential.fitting import shape, volatility
 from pide.sequential.fitting.forecast import SHORT_LAGS, fit_forecast, resolution_of, spread_of
 from pide.sequential.memory import Memory
 
-CEILING = 0.92  # the share of calm rows whose volatility is taken out in full
-HEADROOM = 1.6  # how far above its calm peak volatility may yet go
+# Large surprises either grow with the volatility, and then feed bursts far above any yet seen, or
+# are jumps of a size of their own. For each: the share of calm rows whose volatility is taken out
+# in full, and how far above its calm peak volatility may yet go.
+CEILING, HEADROOM = 0.98, 1.8
+JUMPY_CEILING, JUMPY_HEADROOM = 0.9, 0.85
+LARGE, JUMPY = 0.96, 2.0  # a share of the residuals, and standard errors
 BLOCKS, FEWEST_IN_BLOCK = 8, 10
 UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 2.5% point
 # An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
@@ -50,8 +55,9 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
     surprises = surprises[~np.isnan(surprises)]
     memory = replace(memory, spread=spread_of(surprises) or 1.0)
     counts = counts and not (memory.lags or memory.windows)
+    headroom = 1.0
     if len(surprises) >= volatility.FEWEST_ROWS and not (counts or is_coarse):
-        memory = _with_volatility(memory, surprises)
+        memory, headroom = _with_volatility(memory, surprises)
     recursion: tuple[float, ...] = ()
     spreads = np.ones(1)
     if memory.volatility:
@@ -74,25 +80,35 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
         wander=wander,
         persistence_error=found.persistence_error,
         volatility=recursion,
-        ceiling=HEADROOM * float(spreads.max()) if recursion else 1.0,
+        ceiling=headroom * float(spreads.max()),
     )
     return Remembered(memory, calm, x if counts else residuals(memory, x))
 
 
-def _with_volatility(memory: Memory, surprises: Array) -> Memory:
-    """If it moves. The residuals keep the surprises' spread, so that a tilt keeps its meaning."""
+def _with_volatility(memory: Memory, surprises: Array) -> tuple[Memory, float]:
+    """If it moves; and its headroom. Residuals keep their spread, so a tilt keeps its meaning."""
     scaled = surprises / memory.spread
     found = volatility.fit_volatility(scaled, CLIP)
     if found.gain <= LEAST_GAIN:
-        return memory
+        return memory, 1.0
     spreads = np.sqrt(volatility.variances(scaled, *found.recursion, CLIP))
-    ceiling = float(np.quantile(spreads, CEILING))
+    is_jumpy = _has_own_jumps(scaled / spreads, spreads)
+    ceiling = float(np.quantile(spreads, JUMPY_CEILING if is_jumpy else CEILING))
     unit = 1 / spread_of(scaled / np.minimum(spreads, ceiling))
     base, reaction, decay = found.recursion
     recursion = base / unit**2, reaction, decay
-    return replace(
-        memory, spread=memory.spread * unit, volatility=recursion, ceiling=ceiling / unit
-    )
+    keys: dict[str, Any] = {"spread": memory.spread * unit, "ceiling": ceiling / unit}
+    return replace(memory, volatility=recursion, **keys), JUMPY_HEADROOM if is_jumpy else HEADROOM
+
+
+def _has_own_jumps(residuals: Array, spreads: Array) -> bool:
+    """Whether the large residuals keep to one side, and are no likelier when volatility is high."""
+    residuals = residuals - np.median(residuals)
+    large = abs(residuals) > np.quantile(abs(residuals), LARGE)
+    root = math.sqrt(max(large.sum(), 1))
+    one_sided = abs(np.sign(residuals[large]).sum()) / root
+    stormy = np.sign(spreads[large] - np.median(spreads)).sum() / root
+    return bool(one_sided > JUMPY and stormy < JUMPY / 4)
 
 
 def _wander(surprises: Array) -> float:
