@@ -18,8 +18,8 @@ RISE, FALL, SPREAD = "rise", "fall", "more spread"
 JUMPS_UP, JUMPS_DOWN = "more jumps up", "more jumps down"
 
 # In normal scores. A chart for a small shift would mostly find the error of a short history's
-# mean, so the shift is at least this many of its standard errors.
-SHIFT, SHIFT_ERRORS = 0.85, 6.0
+# mean, so the shift is at least this many of its standard errors, and of the level's wander.
+SHIFT, SHIFT_ERRORS, SHIFT_WANDERS = 0.85, 7.0, 6.0
 WIDER = 1.7
 JUMP_RATE, JUMP_SIZE, JUMP_SPREAD = 0.17, 2.1, 0.3
 MOST_FACTOR = 4.0  # by which a count's rate rises or falls
@@ -31,7 +31,8 @@ def unstated(series: Prepared) -> tuple[Sensor, dict[str, float]]:
     """The sensor, and the weight of each change whose weight is not 1."""
     assert series.remembered
     z, calm = series.remembered.known, series.remembered.calm
-    shift = round(max(SHIFT, SHIFT_ERRORS * math.sqrt(1 / len(z) + calm.wander**2)), 2)
+    unknown = math.hypot(SHIFT_ERRORS / math.sqrt(len(z)), SHIFT_WANDERS * calm.wander)
+    shift = round(max(SHIFT, unknown), 2)
     wider = round(max(WIDER, 1 + 0.9 * shift), 2) if shift > SHIFT else WIDER
     if series.is_counted:
         law = fit_counts(z)
@@ -62,6 +63,8 @@ def unstated(series: Prepared) -> tuple[Sensor, dict[str, float]]:
         memory=replace(series.remembered.memory, scores=shape.score_points(z).tolist()),
         calm=calm,
     )
+    if len(z) < shape.SHORT:  # so few rows say little of the tails, whatever is spent on them
+        return sensor, {RISE: LIKELY_SIDE, FALL: LIKELY_SIDE}
     skew = float((((z - z.mean()) / z.std()).clip(-4, 4) ** 3).mean())
     if abs(skew) < max(SKEWED, 2 * math.sqrt(6 / len(z))):
         return sensor, {}

@@ -18,7 +18,7 @@ from pide.sequential.memory import Memory
 # are jumps of a size of their own. For each: the share of calm rows whose volatility is taken out
 # in full, and how far above its calm peak volatility may yet go.
 CEILING, HEADROOM = 0.98, 1.8
-JUMPY_CEILING, JUMPY_HEADROOM = 0.9, 0.85
+JUMPY_CEILING, JUMPY_HEADROOM = 0.85, 0.78
 LARGE, JUMPY = 0.96, 2.0  # a share of the residuals, and standard errors
 BLOCKS, FEWEST_IN_BLOCK = 8, 10
 UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 2.5% point
