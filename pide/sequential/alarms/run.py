@@ -13,7 +13,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential import times as timing
 from pide.sequential.alarms.records import Alarms
-from pide.sequential.alarms.running import BadValue, Block, RunningCharts
+from pide.sequential.alarms.running import BadValue, ChartTrace, RunningCharts
 from pide.sequential.alarms.status import ChartStatus, status_fields
 from pide.sequential.observations import Rows, last_levels, no_increment, skipped_rows
 from pide.sequential.readings import account, all_readings, joined
@@ -37,17 +37,17 @@ class ChartRun(ChartStatus):
     levels: Array = field(repr=False, compare=False)
     alarm_rows: Array = field(repr=False, compare=False)
     # A long run of many charts has too many statistics to keep, so they are found again.
-    _replay: Callable[[Callable[[Block], None]], Any] = field(repr=False, compare=False)
+    _replay: Callable[[Callable[[ChartTrace], None]], Any] = field(repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         return {"alarms": self.alarms.records()} | super().as_dict()
 
-    def traced(self, charts: Sequence[int], sensors: Sequence[int]) -> Block:
+    def traced(self, charts: Sequence[int], sensors: Sequence[int]) -> ChartTrace:
         """The statistics of the charts at these places, and the misfit rows of these sensors."""
         parts: list[tuple[Array, Array]] = []
         self._replay(lambda own: parts.append((own.statistics[charts, :], own.strays[sensors, :])))
         statistics, strays = (np.concatenate(own, axis=1) for own in zip(*parts, strict=True))
-        return Block(statistics, strays, self.alarm_rows)
+        return ChartTrace(statistics, strays, self.alarm_rows)
 
     @cached_property
     def paths(self) -> Array:

@@ -32,7 +32,7 @@ KEPT_EPISODES = 1000
 SPARE_TIMES = 1000  # of single rows, which are forgotten together
 
 
-class Block(NamedTuple):
+class ChartTrace(NamedTuple):
     """What some rows did: ``statistics[chart, row]``, ``strays[sensor, row]``, and alarms' rows."""
 
     statistics: Array
@@ -112,7 +112,7 @@ class RunningCharts:
         state: ChartState,
         times: Any,
         levels: Array,
-        observer: Callable[[Block], None] | None = None,
+        observer: Callable[[ChartTrace], None] | None = None,
     ) -> Alarms:
         """Rows with their values as [sensor, row]. After an error the ``state`` is of no use."""
         state.rows += len(times)
@@ -138,7 +138,7 @@ class RunningCharts:
         spacings: Array,
         numbers: Array,
         alarms: Alarms,
-    ) -> Block:
+    ) -> ChartTrace:
         panel, figures = self._panel, state.figures
         z, lapses = np.empty(levels.shape), np.empty(levels.shape)
         row, k = loops.take_increments(panel, figures, levels, spacings, z, lapses)
@@ -162,7 +162,7 @@ class RunningCharts:
         report_misfits(self.model, state, times, strays)
         state.forget_times()
         state.latest = times[-1].item() if isinstance(times[-1], np.generic) else times[-1]
-        return Block(statistics, strays, numbers[found[:count, 0]] - 1)
+        return ChartTrace(statistics, strays, numbers[found[:count, 0]] - 1)
 
     def _spacings(self, state: ChartState, times: Any) -> Array:
         """Of each row from the one before."""
