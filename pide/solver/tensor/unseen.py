@@ -20,6 +20,7 @@ from pide.solver.tensor.exit_axis import ExitAxis
 
 LEAST_POINTS, MOST_POINTS = 1024, 32768
 POINTS_A_PANEL = 12
+LEAST_SPAN = 1 / 30  # of a step's length: the flat panels of a near-atom ask for no finer grid
 MARGIN = 4  # points beside a node, over which the grid smears a step that the elements hold exactly
 MOST_LENGTHS = 2000  # of a step across the interval; shorter steps leave no detail inside it
 SAFETY = 2.0
@@ -36,9 +37,10 @@ def unseen_errors(axis: ExitAxis, interval: float) -> Array:
     if not len(jumps.atom_sizes) and _is_normal(jumps.sizes, chances):
         return errors
     width = np.ptp(axis.space.mesh)
-    if width > MOST_LENGTHS * step_length(axis.process, interval):
+    length = step_length(axis.process, interval)
+    if width > MOST_LENGTHS * length:
         return errors
-    grid = _UniformWalk(axis, interval, _points_needed(width, jumps.sizes, chances))
+    grid = _UniformWalk(axis, interval, _points_needed(width, length, jumps.sizes, chances))
     solutions, adjoints = grid.leftovers(grid.corrections())
     products = adjoints * (solutions - grid.filtered(solutions, grid.spectrum.conj()))
     for cell, points in enumerate(grid.cells):
@@ -56,11 +58,11 @@ def _is_normal(sizes: Array, chances: Array) -> bool:
     return bool(abs(chances - lengths[..., None] * normal).sum() < NOISE)
 
 
-def _points_needed(width: float, sizes: Array, chances: Array) -> int:
+def _points_needed(width: float, length: float, sizes: Array, chances: Array) -> int:
     """Enough to follow a typical panel of the step's law."""
     weights = chances.sum(axis=(1, 2))
-    span = np.ptp(sizes, axis=1) @ weights
-    count = POINTS_A_PANEL * width * weights.sum() / (span + 1e-300)
+    span = np.ptp(sizes, axis=1) @ weights / (weights.sum() + 1e-300)
+    count = POINTS_A_PANEL * width / max(span, LEAST_SPAN * length)
     return 2 ** math.ceil(math.log2(min(max(count, LEAST_POINTS), MOST_POINTS)))
 
 
