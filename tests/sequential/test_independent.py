@@ -54,3 +54,11 @@ def test_a_design_with_ripples_meets_its_targets(model):
         (errors, _), doubt = reference(model | {"bounds": best.bounds}, 1e-5)
     assert (errors * (1 - doubt) <= np.array(list(targets.values()))).all()
     assert errors == close(list(best.error.values()), 1e-4)
+
+
+def test_a_lattice_point_that_the_grids_blur_across_a_bound_is_noticed():
+    """The walk can land 1.2e-4 below the upper bound, and two grids agree on being 1.4e-3 off."""
+    model = noisy_counts(0.56, [-1.67, 6.2], 0.08, (3.95, 3.95 / 1.5), size=0.849, sign=-1)
+    result = pide.evaluate(from_document(model), tolerance=3e-3)
+    (errors, _), _ = reference(model, 1e-4)
+    assert list(result.error.values()) == close(errors, result.accuracy)

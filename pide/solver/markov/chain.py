@@ -13,6 +13,7 @@ class Chain(Protocol):
     times: Array
     accuracy: float
     exact: bool  # whether that is all of its error, or a finer grid may yet change it
+    straddling: float  # a further error, of a grid that blurs positions across a bound
     is_marched: bool  # whether its law is followed step by step, and not held by finite elements
 
     def survival(self, steps: int, interval: float) -> Array:

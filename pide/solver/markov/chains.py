@@ -50,6 +50,7 @@ class LatticeChain:
 
     exact = True
     is_marched = True
+    straddling = 0.0
 
     def __init__(self, problem: Problem, tolerance: float, spacing: float) -> None:
         [process], [(lower, upper)] = problem.operator.axes, problem.bounds
@@ -99,6 +100,7 @@ class ElementChain:
 
     exact = True
     is_marched = False
+    straddling = 0.0
 
     def __init__(self, level: AloneLevel) -> None:
         operator = level.batch.problem.operator

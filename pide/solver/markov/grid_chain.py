@@ -20,7 +20,7 @@ from pide.solver.markov.tuning import FEW_SIZES, FIRST_CELLS, MANY_LENGTHS, MAX_
 from pide.solver.problem.clusters import step_length
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
-from pide.solver.refinement.level import CHANCE, TIME
+from pide.solver.refinement.level import CHANCE, TIME, TINY
 
 _NEAREST = np.arange(-1, 3)
 _TO_SHARES = np.linalg.inv(np.vander(_NEAREST))
@@ -31,6 +31,7 @@ class GridChain:
 
     exact = False
     is_marched = True
+    straddling = 0.0
 
     def __init__(self, problem: Problem, tolerance: float, level: int) -> None:
         [process], [bounds] = problem.operator.axes, problem.bounds
@@ -136,6 +137,8 @@ class GridChain:
         self.times = self.step * (1 + visits[TIME, 0].sum(axis=-1))
         untilted = np.exp(-self._growths * centres)
         self.chances = watched + (visits[CHANCE, 0] * untilted * leaving).sum(axis=-1)
+        if not self._aligned:
+            self.straddling = self._on_the_bounds((visits - first)[CHANCE, 0] * untilted)
         if (brink := self._brink) is not None:
             landed = (step.moved(visits)[CHANCE, 1] * untilted)[:, brink]
             self.chances += landed * (upward[:, 0] == bool(brink))
@@ -150,6 +153,16 @@ class GridChain:
             raise _too_long()
 
         self._survival = survival
+
+    def _on_the_bounds(self, visits: Array) -> float:
+        """The relative error from peaks of visits[variant, cell] that a bound cuts through.
+
+        Every grid splits such a peak about evenly, so they agree whichever side it is really on.
+        """
+        lower, upper = abs(visits[:, [[0, 2, 4], [-1, -3, -5]]] @ [2, -4, 2]).T
+        upward = self._growths[:, 0] > 0
+        watched, other = np.where(upward, [upper, lower], [lower, upper])
+        return float((watched / np.maximum(self.chances, TINY) + other).max())
 
 
 class _Step:

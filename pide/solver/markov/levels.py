@@ -30,7 +30,7 @@ class ChainLevel(Level):
         self.errors = np.full(self.values.shape, self.chain.accuracy)
         if not self.chain.exact:
             change = abs(self.values - coarser.values) if coarser else np.inf
-            self.errors += tuning.SAFETY * change / batch.sizes(self.values)
+            self.errors += tuning.SAFETY * change / batch.sizes(self.values) + self.chain.straddling
 
     def chain_at(self, resolution: int) -> Chain:
         while len(self._chains) <= resolution and not (self._chains and self._chains[0].exact):

@@ -39,6 +39,7 @@ class WaitingChain:
         self._moving, self._move_chances, self._step = moving, chances, step
         self.chances, self.times = moving.chances, moving.times / chances
         self.accuracy, self.exact = moving.accuracy, moving.exact
+        self.straddling = moving.straddling
 
     def survival(self, steps: int, interval: float) -> Array:
         """It is still inside if it has made fewer moves than it takes to leave."""
