@@ -6,11 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pide.plots.figure import INK, LOWER, finish, new_figure
+from pide.plots.stepped import mark_stopping, plot_stepped
 from pide.solver import Solution
 
 
 def plot_solution(solution: Solution, path: str | Path | None) -> Figure:
     problem = solution.problem
+    if problem.is_stepped and problem.dimension == 1:
+        return plot_stepped(solution, path)
     figure = new_figure(7, 5.5 if problem.dimension == 2 else 4.2)
     axes, lines = figure.subplots(), [np.linspace(a, b, 401) for a, b in solution.extent]
     if problem.dimension == 1:
@@ -25,6 +28,8 @@ def plot_solution(solution: Solution, path: str | Path | None) -> Figure:
         figure.colorbar(axes.pcolormesh(*lines, values, rasterized=True), label="u")
         if np.nanmax(values) > np.nanmin(values):
             axes.contour(*points, values, levels=8, colors=INK, linewidths=0.4)
+        if problem.obstacle is not None:
+            mark_stopping(axes, points[0], points[1], solution.stops(*points))
         width, height = np.ptp(solution.extent, axis=1)
         axes.set(xlabel="x", ylabel="y", aspect="equal" if 0.25 < width / height < 4 else "auto")
         starts = problem.starts[0], problem.starts[1]

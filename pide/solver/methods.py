@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pide.errors import InputError
 from pide.numerics import Array
+from pide.solver.evolution.methods import SteppedOnBox, SteppedOnMesh
 from pide.solver.markov.methods import Counting, FixedJumps, Marching
 from pide.solver.problem.clusters import is_lattice
 from pide.solver.refinement.choice import Solver
@@ -48,13 +49,13 @@ METHODS: list[Method] = [
     TensorField(),
     OnMesh(),
 ]
+STEPPED_METHODS: list[Method] = [SteppedOnBox(), SteppedOnMesh()]  # with a horizon or an obstacle
 
 
 def method_for(batch: Batch, solver: Solver | None, after: Method | None = None) -> Method:
     """The first that takes the batch, among the ``solver``'s if one is named."""
-    if batch.problem.is_stepped:
-        raise InputError("neither solver can take a horizon or an obstacle")
-    later = METHODS[METHODS.index(after) + 1 :] if after else METHODS
+    table = STEPPED_METHODS if batch.problem.is_stepped else METHODS
+    later = table[table.index(after) + 1 :] if after else table
     refusal = None
     for method in later:
         if solver in (None, method.solver):

@@ -1,15 +1,19 @@
 """The answer to a problem."""
 
+from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pide.errors import InputError
+from pide.errors import InputError, require_finite
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
+from pide.solver.problem.data import sample
 from pide.solver.problem.problem import Problem
+from pide.solver.problem.timeline import Moment
 from pide.solver.refinement.level import Level, Tiling
 from pide.solver.standard import Place
 
@@ -27,7 +31,7 @@ class Solution:
 
     def __init__(self, problem: Problem, level: Level, place: Place) -> None:
         self._level, self._place = level.kept(), place
-        self.problem = problem
+        self.problem, self.t = problem, 0.0
         self.solver = level.method
         self.accuracy = float(level.errors[place.index])
         self.unknowns = level.unknowns
@@ -41,16 +45,58 @@ class Solution:
                 values = self._inside(problem.starts)
             self.value = np.reshape(values, shape).tolist()
 
-    def __call__(self, *coordinates: ArrayLike) -> Array:
-        """The values at points, whose coordinates broadcast. On the boundary, the inner limit."""
+    def __call__(self, *coordinates: ArrayLike, t: ArrayLike | None = None) -> Array:
+        """The values at points, whose coordinates broadcast. On the boundary, the inner limit.
+
+        With a horizon they are those at the time ``t``, which broadcasts too, and is 0 by default.
+        """
+        if t is not None:
+            return self._by_time(Solution.__call__, coordinates, t)
         points, inside = self._points(coordinates)
         values = np.empty(inside.shape)
         values[inside] = self._inside(points[:, inside])
-        values[~inside] = self.problem.exterior_at(points[:, ~inside])
+        now = self.problem
+        if now.horizon is not None:
+            now = now.at_moment(Moment(self.t), now.domain.at(0.0))
+        values[~inside] = now.exterior_at(points[:, ~inside])
         return values[()]
 
-    def error(self, *coordinates: ArrayLike) -> Array:
+    def stops(self, *coordinates: ArrayLike, t: ArrayLike | None = None) -> Array:
+        """Where it is best to stop and take the obstacle. That is never outside the domain."""
+        if self.problem.obstacle is None:
+            raise InputError("only a problem with an obstacle has a stopping region")
+        if t is not None:
+            return self._by_time(Solution.stops, coordinates, t, bool)
+        points, inside = self._points(coordinates)
+        stops = np.zeros(inside.shape, bool)
+        stops[inside] = self._level.stops(points[:, inside])
+        return stops[()]
+
+    def reward(self, *coordinates: ArrayLike) -> Array:
+        """The obstacle at points."""
+        if self.problem.obstacle is None:
+            raise InputError("the problem has no obstacle")
+        obstacle = self.problem.obstacle
+        if self.problem.horizon is not None:
+            obstacle = Moment(self.t).bound(obstacle)
+        return sample("obstacle", obstacle, self._points(coordinates)[0])[()]
+
+    def at_time(self, t: float) -> "Solution":
+        """The solution whose values, plot and files are those of a time up to the horizon."""
+        horizon = self.problem.horizon
+        if horizon is None:
+            raise InputError("the problem has no horizon, so its solution does not depend on t")
+        require_finite(t=t)
+        if not 0 <= t <= horizon:
+            raise InputError(f"t must lie between 0 and the horizon, {horizon:g}, not {t:g}")
+        later = copy(self)
+        later.t, later._level = t, self._level.moved(t)
+        return later
+
+    def error(self, *coordinates: ArrayLike, t: ArrayLike | None = None) -> Array:
         """The estimated absolute error at points."""
+        if t is not None:
+            return self._by_time(Solution.error, coordinates, t)
         points, inside = self._points(coordinates)
         place, errors = self._place, np.zeros(inside.shape)
         with one_thread():
@@ -59,8 +105,9 @@ class Solution:
 
     @property
     def extent(self) -> Array:
-        """The box that `plot` and `write` show: on an unbounded domain, that near the starts."""
-        return self.problem.bounds if self.problem.domain.is_bounded else self._level.extent
+        """The box that `plot` shows. If the paths stay in a small part of the domain, that part."""
+        is_whole = self.problem.domain.is_bounded and not self.problem.is_stepped
+        return self.problem.bounds if is_whole else self._level.extent
 
     def function(self) -> "Function":
         """u inside the domain, as a DOLFINx function."""
@@ -87,6 +134,20 @@ class Solution:
             f"solver={self.solver!r}, unknowns={self.unknowns})"
         )
 
+    def _by_time(
+        self,
+        read: Callable[..., Array],
+        coordinates: tuple[ArrayLike, ...],
+        t: ArrayLike,
+        kind: type = float,
+    ) -> Array:
+        times, *lines = np.broadcast_arrays(t, *coordinates)
+        found = np.empty(times.shape, kind)
+        for time in np.unique(times).tolist():
+            later, then = self.at_time(time), times == time
+            found[then] = read(later, *(line[then] for line in lines))
+        return found[()]
+
     def _inside(self, points: Array) -> Array:
         place = self._place
         with one_thread():
@@ -108,5 +169,5 @@ class Solution:
         points = np.array(np.broadcast_arrays(*coordinates), float)
         if np.isnan(points).any():
             raise InputError("the solution cannot be sampled at NaN")
-        inside = self.problem.domain.contains(points.reshape(len(points), -1))
+        inside = self.problem.domain.at(self.t).contains(points.reshape(len(points), -1))
         return points, inside.reshape(points.shape[1:])

@@ -10,10 +10,16 @@ from pide.errors import InputError
 from pide.numerics.threads import one_thread
 from pide.solver.methods import method_for, settled, solved
 from pide.solver.problem.domain import Domain, Interval
-from pide.solver.problem.exterior import Beyond
+from pide.solver.problem.exterior import beyond_an_end
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.problem import Problem
-from pide.solver.refinement.choice import Solver, checked_degree, checked_solver, checked_tolerance
+from pide.solver.refinement.choice import (
+    STEPPED_TOLERANCE,
+    Solver,
+    checked_degree,
+    checked_solver,
+    checked_tolerance,
+)
 from pide.solver.refinement.level import Batch, Level
 from pide.solver.solution import Solution
 from pide.solver.standard import Place, exit_batches
@@ -48,6 +54,7 @@ def solve(
 ) -> Solution | list[Solution]:
     """Solve to a relative ``tolerance``: by default 1e-6 (tensor solver) or 1e-4 (mesh solver).
 
+    With an obstacle it is 1e-5, and with a horizon or an obstacle in the plane 1e-4.
     It holds at each start or, if there is none, against the largest value on a lattice of inner
     points. The tensor solver is taken if it can do the problem. Without ``adapt`` the first mesh
     is kept, and its error is only reported. ``degree`` is that of the elements.
@@ -78,31 +85,38 @@ def exit_probability(
     domain: Domain,
     into: Callable[..., Any] | Literal["lower", "upper"],
     start: Any = None,
+    *,
+    horizon: float | None = None,
     **options: Any,
 ) -> Solution:
     """The chance of leaving the domain to a point where ``into(x)`` or ``into(x, y)`` is true.
 
     On an interval ``into`` may be "lower" or "upper", for all beyond that end. A diffusion's
     chance then keeps its relative accuracy down to 1e-18. The result's ``value`` is that from
-    ``start``. The ``options`` are those of `solve`.
+    ``start``. With a ``horizon``, only exits by then count. The ``options`` are those of `solve`.
     """
     if into in ("lower", "upper") and isinstance(domain, Interval):
         if np.isinf(domain.bounds[0, int(into == "upper")]):
             raise InputError(f"the {into} end is infinite, so no path leaves by it")
-        into = Beyond(domain.bounds[0], np.array([into == "upper"]))
+        into = beyond_an_end(domain, upward=into == "upper")
     if not callable(into):
         raise InputError(f"into must be a function, such as lambda x: x >= 1, not {into!r}")
-    return solve(Problem(generator, domain, exterior=into, start=start), **options)
+    return solve(Problem(generator, domain, exterior=into, start=start, horizon=horizon), **options)
 
 
 def mean_exit_time(
-    generator: Generator, domain: Domain, start: Any = None, **options: Any
+    generator: Generator,
+    domain: Domain,
+    start: Any = None,
+    *,
+    horizon: float | None = None,
+    **options: Any,
 ) -> Solution:
-    """The mean time until the process leaves the domain.
+    """The mean time until the process leaves the domain, or until an earlier ``horizon``.
 
     The result's ``value`` is that from ``start``. The ``options`` are those of `solve`.
     """
-    return solve(Problem(generator, domain, source=1.0, start=start), **options)
+    return solve(Problem(generator, domain, source=1.0, start=start, horizon=horizon), **options)
 
 
 def solved_alone(
@@ -115,6 +129,9 @@ def solved_alone(
     """One problem with any data. The default tolerance is that of the method which takes it."""
     if solver is not None:
         checked_solver(solver)
+    if tolerance is None and problem.is_stepped:
+        least = STEPPED_TOLERANCE[problem.dimension, problem.obstacle is not None]
+        tolerance = max(least, checked_tolerance(None, solver or "tensor"))
     batch = Batch((problem,), np.empty(0), adapt=adapt, solver=solver)
     if not problem.domain.is_bounded:
         return solved_by_cuts(replace(batch, degree=degree), tolerance)

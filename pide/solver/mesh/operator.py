@@ -1,6 +1,7 @@
 """q − L on a mesh, and its inverse by GMRES."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +59,25 @@ class MeshOperator:
     def weigh(self, x: Array) -> Array:
         """The mass matrix times x."""
         return self._times(self._mass, x)
+
+    def shifted(self, shift: float, held: Array | None = None) -> "MeshOperator":
+        """The same with more killing, and with a penalty that keeps the ``held`` unknowns at 0."""
+
+        def moved(matrix: PETSc.Mat) -> PETSc.Mat:
+            matrix = matrix.copy()
+            matrix.axpy(shift, self._mass, PETSc.Mat.Structure.SAME_NONZERO_PATTERN)
+            if held is not None:
+                diagonal = matrix.getDiagonal()
+                diagonal.array[held] = tuning.HOLDING * abs(diagonal.array).max()
+                matrix.setDiagonal(diagonal)
+            return matrix
+
+        shifted = copy(self)
+        for name in ("_solver", "_adjoint_solver"):
+            vars(shifted).pop(name, None)
+        shifted._local = moved(self._local)
+        shifted._approximation = moved(self._approximation) if self.jumps else shifted._local
+        return shifted
 
     def ones(self) -> Array:
         return np.ones(self.space.size)

@@ -52,6 +52,7 @@ class MeshSystem:
         self.space = space = MeshSpace(mesh, element)
         with together(mesh.comm):
             outer, self.unresolved = self._outer_cells()
+        self.outer = outer
         self.operator = operator = MeshOperator(problem.operator, space, problem.killing_at, outer)
         self._load, self._sources = space.source(problem.source_at)
         if callable(problem.exterior):

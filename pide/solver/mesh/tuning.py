@@ -72,6 +72,7 @@ MAX_BACKGROUND_LINES = 400  # on an axis, as every rank holds its dense jump mat
 # Speed: the linear solver.
 
 MAX_ITERATIONS = 600
+HOLDING = 1e12  # times the largest entry of the diagonal: the penalty on a node that is held
 GMRES = {
     "ksp_type": "gmres",
     "ksp_gmres_restart": 100,

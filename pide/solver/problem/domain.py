@@ -113,8 +113,8 @@ class Interval(Box):
         lower, upper = (_placed(end, t) for end in self._ends)
         return lower, upper
 
-    def at(self, t: float) -> "Interval":
-        return Interval(*self.ends(t)) if self.moves else self
+    def at(self, t: float) -> Box:
+        return Box.unchecked(np.array([self.ends(t)], float)) if self.moves else self
 
     def __repr__(self) -> str:
         if self.moves:

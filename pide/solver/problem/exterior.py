@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pide.numerics import Array
+from pide.solver.problem.domain import Interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,13 @@ class Both:
 
     def variant(self, indices: Sequence[int]) -> "Both":
         return replace(self, indices=tuple(indices))
+
+
+def beyond_an_end(domain: Interval, upward: bool) -> Callable[..., Array]:
+    """1 beyond one end, which may move, and 0 beyond the other."""
+    if domain.moves:
+        return lambda x, t: 1.0 * ((x > sum(domain.ends(t)) / 2) == upward)
+    return Beyond(domain.bounds[0], np.array([upward]))
 
 
 def watched_ends(growths: Array, bounds: Array) -> Beyond:

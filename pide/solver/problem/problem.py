@@ -89,13 +89,15 @@ class Problem:
             named |= coefficients(self.generator)
         return [name for name, data in named.items() if is_timed(data, self.horizon is None)]
 
-    def at_moment(self, moment: Moment) -> "Problem":
+    def at_moment(self, moment: Moment, domain: Domain | None = None) -> "Problem":
         """The stationary problem whose data are those of the ``moment``, whenever they are read."""
         assert isinstance(self.generator, Generator)
+        if self.horizon is None:
+            return replace(self, start=None, obstacle=None)
         return replace(
             self,
             generator=moment.bound_generator(self.generator),
-            domain=self.domain.at(moment.t),
+            domain=domain or self.domain.at(moment.t),
             source=moment.bound(self.source),
             exterior=moment.bound(self.exterior),
             killing=moment.bound(self.killing),
@@ -193,7 +195,7 @@ class Problem:
     @cached_property
     def limits(self) -> tuple[float, float]:
         """What u cannot pass, by the maximum principle, where the data plainly say so."""
-        if callable(self.source) or not self.domain.is_bounded:
+        if callable(self.source) or self.is_stepped or not self.domain.is_bounded:
             return -np.inf, np.inf
         if self.survey is None:
             lowest, highest = min(self.offset, 0), max(self.offset, 0)

@@ -62,7 +62,7 @@ def _breaks(problem: Problem, axis: int, values: Callable[[Array], Array]) -> Ar
     if varies and problem.dimension == 1:
         scan = core[0] + np.ptp(core) * _SCAN
     skin = problem.skin[axis]
-    return _resolved(lambda x: values(x) / scales, edges, 12, 1e-9, skin, 24, scan)[1:-1]
+    return resolved(lambda x: values(x) / scales, edges, 12, 1e-9, skin, 24, scan)[1:-1]
 
 
 def _lines(problem: Problem, axis: int) -> Array:
@@ -93,7 +93,7 @@ def _misfit(degree: int) -> Array:
     return np.eye(len(_MARKS)) - basis @ basis.T
 
 
-def _resolved(
+def resolved(
     values: Callable[[Array], Array],
     edges: Array,
     degree: int,

@@ -7,6 +7,8 @@ from pide.errors import InputError, require_finite
 type Solver = Literal["tensor", "mesh"]
 
 DEFAULT_TOLERANCE = {"tensor": 1e-6, "mesh": 1e-4}
+# With a horizon or an obstacle, the default is no less than this, by dimension and obstacle.
+STEPPED_TOLERANCE = {(1, False): 1e-6, (1, True): 1e-5, (2, False): 1e-4, (2, True): 1e-4}
 MIN_TOLERANCE = {"tensor": 1e-10, "mesh": 1e-8}
 MAX_TOLERANCE = 0.1
 DEGREES = {"tensor": range(4, 15), "mesh": range(2, 7)}

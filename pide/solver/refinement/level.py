@@ -131,6 +131,14 @@ class Level(Refinable, ABC):
         """The estimated absolute error there."""
         return self.errors[index] * abs(self.at(index, points))
 
+    def moved(self, t: float) -> "Level":
+        """The same, with the values of a later time, if the problem has a horizon."""
+        return self
+
+    def stops(self, points: Array) -> Array:
+        """Where it is best to stop, if the problem has an obstacle."""
+        return np.zeros(points.shape[1], bool)
+
     def function(self, index: Index, whole: bool) -> "Function | Tiling":
         """The solution in DOLFINx, split among its ranks or ``whole`` on this one; or else the
         cells on which to interpolate it."""

@@ -29,6 +29,7 @@ PLANE_TOLERANCE = 1e-4  # the default on an unbounded rectangle
 MOST_CUTS = {1: 24, 2: 14}  # by dimension
 BOX_SHARE = 0.25  # of the tolerance, for each box...
 CHEAP_BOX_SHARE = 1e-3  # ...or this, if boxes are cheap, so that extrapolation has room
+STEPPED_BOX_SHARE = 0.7  # before a horizon, boxes are dear and the cuts' error falls fast
 FLOOR = {"tensor": 1e-9, "mesh": 1e-5}  # as the systems' own
 GROWING_CUTS = 4  # in a row whose changes do not shrink, to call the value infinite
 _MOST_STARTS = 9  # of a new solve, for points outside the core
@@ -172,7 +173,7 @@ class Cuts(Level):
 
 def _solved_box(batch: Batch, layout: Layout, count: int, least: float) -> Level:
     problem = cut_problem(batch.problem, layout, count)
-    tolerance = BOX_SHARE * batch.tolerance
+    tolerance = (STEPPED_BOX_SHARE if problem.horizon else BOX_SHARE) * batch.tolerance
     if problem.dimension == 1 and not problem.is_stepped:
         wanted = max(CHEAP_BOX_SHARE * batch.tolerance, least, 3 * problem.uncertainty)
         tolerance = min(wanted, tolerance)
