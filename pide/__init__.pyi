@@ -41,6 +41,7 @@ from .sequential.verbs import design as design, evaluate as evaluate, simulate a
 from .sequential.watch import Watch as Watch
 from .solver.problem.domain import Interval as Interval, Rectangle as Rectangle
 from .solver.problem.generator import Generator as Generator
+from .solver.problem.isotropic import Isotropic as Isotropic
 from .solver.problem.joint import JointJumps as JointJumps
 from .solver.problem.problem import Problem as Problem
 from .solver.solution import Solution as Solution

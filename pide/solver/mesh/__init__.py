@@ -4,7 +4,8 @@
 |---|---|
 | One solve, and its error by cell | system, start, tuning |
 | The equation | forms (local terms), sides (boundary values), walks |
-| The jumps | jumps, surrogate, line_grid, grid_lines, background, clip, exterior |
+| Isotropic jumps | isotropic, smoothing |
+| The jumps | all_jumps, jumps, surrogate, line_grid, grid_lines, background, clip, exterior |
 | The algebra | operator, space |
 | The domain | domain, cells, finder, checks |
 | Mesh files | files, msh, xdmf, curved |

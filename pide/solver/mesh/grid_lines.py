@@ -9,6 +9,7 @@ from pide.solver.mesh.domain import Mesh
 
 _PARALLEL = 1e-12  # of the width: a wall that leans less runs along an axis
 _SAME_WALL = 1e-9
+_CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line is left out
 _OFF_LINE = 1e-10  # moves a centre that lies on a line to one side of it, on every rank alike
 
 
@@ -17,6 +18,13 @@ def grid_lines(mesh: Mesh) -> list[Array]:
     if mesh.lines is not None:
         return mesh.lines
     return [_halved(mesh, axis, _walls(mesh, axis)) for axis in (0, 1)]
+
+
+def joined(lines: Array, extra: Array) -> Array:
+    """The lines, with the exterior's ``extra`` nodes."""
+    beyond = (extra < lines[0]) | (extra > lines[-1])
+    clear = abs(extra[:, None] - lines).min(axis=1) > _CLEARANCE * np.ptp(lines)
+    return np.union1d(lines, extra[beyond | clear])
 
 
 def _walls(mesh: Mesh, axis: int) -> Array:

@@ -18,7 +18,7 @@ from pide.solver.mesh import tuning
 from pide.solver.mesh.background import Background
 from pide.solver.mesh.exterior import exterior_on
 from pide.solver.mesh.forms import packed
-from pide.solver.mesh.grid_lines import grid_lines
+from pide.solver.mesh.grid_lines import grid_lines, joined
 from pide.solver.mesh.line_grid import LineGrid
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.mesh.surrogate import moments, surrogate
@@ -29,8 +29,6 @@ from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
 from pide.solver.tensor.jump_matrix import jump_rows
 from pide.solver.tensor.space import Space
-
-_CLEARANCE = 1e-8  # of the width: a node of the exterior's this close to a line is left out
 
 
 class MeshJumps:
@@ -51,7 +49,7 @@ class MeshJumps:
         axes, matrices, diffusions, rate = [], [], [], 0.0
         for k, lines in enumerate(grid_lines(space.mesh)):
             process, widths = operator.axes[k], np.diff(lines)
-            axis = Space(_joined(lines, outer[k]) if outer else lines, degree, continuous=False)
+            axis = Space(joined(lines, outer[k]) if outer else lines, degree, continuous=False)
             cells = np.arange(axis.cells)
             if space.mesh.dimension == 1:
                 cells = np.searchsorted(axis.mesh, lines[:-1])
@@ -127,12 +125,6 @@ class _InPlane:
 
     def exterior_load(self, problem: Problem) -> Array:
         return self(exterior_on(self.grid, problem))
-
-
-def _joined(lines: Array, extra: Array) -> Array:
-    beyond = (extra < lines[0]) | (extra > lines[-1])
-    clear = abs(extra[:, None] - lines).min(axis=1) > _CLEARANCE * np.ptp(lines)
-    return np.union1d(lines, extra[beyond | clear])
 
 
 def _axis_matrices(

@@ -12,6 +12,7 @@ from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.linalg.petsc import PETSc, free_dropped
 from pide.solver.mesh import tuning
+from pide.solver.mesh.all_jumps import AllJumps, Jumps, split
 from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.forms import packed
 from pide.solver.mesh.space import MeshSpace, PointFunction
@@ -36,14 +37,20 @@ class MeshOperator:
     ) -> None:
         self.space, self.iterations = space, 0
         free_dropped(space.mesh.comm)
+        kernel, rest = split(operator, space.mesh)
         with together(space.mesh.comm):
-            values = _coefficients(operator, space, killing)
             factors, intensities = _intensities(operator, space)
-        self.jumps = None
-        if any(process.jumps for process in operator.axes):
+            values = _coefficients(rest, space, killing)
+        parts: list[Jumps] = []
+        if any(process.jumps for process in rest.axes):
             from pide.solver.mesh.jumps import MeshJumps  # which loads the compiled loops
 
-            self.jumps = MeshJumps(operator, space, outer, intensities)
+            parts.append(MeshJumps(rest, space, outer, intensities))
+        if kernel:
+            from pide.solver.mesh.isotropic import IsotropicJumps
+
+            parts.append(IsotropicJumps(kernel, space, outer, intensities))
+        self.jumps = AllJumps(parts) if parts else None
         added = factors * self.jumps.local if self.jumps else 0
         self.coefficients = space.coefficients(values + added)
         self._local = self._approximation = space.matrix(self.coefficients)

@@ -9,6 +9,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.mesh import tuning
+from pide.solver.mesh.all_jumps import split
 from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
@@ -51,10 +52,14 @@ def first_element(problem: Problem, mesh: Mesh, degree: int | None) -> Element:
         degree = tuning.INTERVAL_DEGREE
     elif degree is None:
         degree = tuning.TRIANGLE_DEGREE if mesh.lines is None else tuning.RECTANGLE_DEGREE
+    is_smoothed = split(problem.operator, mesh)[0] is not None
+    if is_smoothed and degree > tuning.MAX_SMOOTHED_DEGREE:
+        most = tuning.MAX_SMOOTHED_DEGREE
+        raise InputError(f"with Isotropic jumps, the degree on this mesh is at most {most}")
     return Element(
         mesh.dolfinx.topology.cell_name(),
         degree,
-        discontinuous=_lacks_diffusion(problem, mesh, degree),
+        discontinuous=not is_smoothed and _lacks_diffusion(problem, mesh, degree),
         varying=bool(problem.operator.varying or callable(problem.killing)),
     )
 

@@ -9,6 +9,7 @@ from mpi4py import MPI
 from pide.numerics import Array
 from pide.numerics.ranks import together
 from pide.solver.mesh import start, tuning
+from pide.solver.mesh.all_jumps import split
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
 from pide.solver.mesh.kept import KeptSolution, KeptSurvival
@@ -33,6 +34,7 @@ class MeshSystem:
     """
 
     name, floor = "mesh", tuning.FLOOR
+    _is_too_smooth = False  # whether the smoothing of isotropic jumps is a main error
 
     def __init__(
         self,
@@ -125,7 +127,13 @@ class MeshSystem:
         shares = abs(np.vecdot(residual, adjoint - adjoint @ (up @ down).T))
         # The two degrees' quadratures differ where they do not resolve the source.
         shares += abs((self._sources - coarse._sources) * adjoint.mean(axis=1))
-        return shares, math.sqrt(mesh.total(shares @ shares))
+        spread = math.sqrt(mesh.total(shares @ shares))
+        if split(self.problem.operator, mesh)[0] is None:
+            return shares, spread
+        # The two degrees smooth the jumps differently, which is all that Iz sees.
+        smoothing = abs(mesh.total(np.vecdot(residual, adjoint @ (up @ down).T).sum()))
+        self._is_too_smooth = smoothing > min(spread, self.tolerance / (2 * self.safety))
+        return shares, max(spread, smoothing)
 
     def refined(self, shares: Array) -> "MeshSystem | None":
         mesh, grid = self.space.mesh, self.grid
@@ -136,9 +144,13 @@ class MeshSystem:
             finer = Mesh.from_lines(grid.meshes, mesh.comm)
         else:
             marked = _worst(mesh, shares)
+            if self._is_too_smooth:
+                from pide.solver.mesh.smoothing import thick_cells
+
+                marked = np.union1d(marked, thick_cells(mesh))
             is_triangles = mesh.corners.shape[1] == 3  # quadrilaterals are all split, or none
-            split = int(mesh.total(np.array(len(marked)))) if is_triangles else mesh.cell_count
-            if not self._affords(mesh.cell_count + 3 * split):
+            count = int(mesh.total(np.array(len(marked)))) if is_triangles else mesh.cell_count
+            if not self._affords(mesh.cell_count + 3 * count):
                 return None
             finer = mesh.refined(marked)
         return MeshSystem(self.problem, finer, self.space.element, self.tolerance, grid)

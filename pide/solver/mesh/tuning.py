@@ -24,6 +24,19 @@ SHORT_JUMP = 1e-2  # of the narrowest cell: with infinite variation, shorter jum
 THINNEST_CELL = 1e-11  # of the domain's width, and at least...
 THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a process
 
+# Accuracy: isotropic jumps. Lengths are in units of the narrowest Gaussian that is kept.
+
+SMOOTHED_SHARE = 1.5  # of the thickest cell on the boundary is that unit, times degree²
+MAX_SMOOTHED_DEGREE = 4  # above it, the unit falls too little with the degree to show its error
+DIFFUSING_INDEX = 1.2  # above it, some of the shortest jumps become diffusion
+MOST_LENT = 4.0  # times their variance may move to the narrowest Gaussian
+UNIFORM_CELL, UNIFORM_DEGREE = 3.0, 3  # of the grid
+HIGHEST_FREQUENCY = 4.0
+LOWEST_FREQUENCY = 3e-4  # times the domain's width
+FREQUENCY_STEP = 0.35  # in the logarithm, where frequencies are low
+PERIOD = 1.3  # in widths of the domain, of the even frequencies
+BEYOND_THE_CELLS = 10.0  # times the exterior's cells' reach: wider Gaussians land outside them
+
 # Accuracy: reading the data.
 
 SOURCE_EXTRA_DEGREE = 4  # of the quadrature, above twice the element's
@@ -68,6 +81,8 @@ CROWDING = 0.7  # of the √n cells that lie along a slab, where cells are count
 THINNEST_SLAB = 1e-4  # of the width
 MAX_WALLS = 30  # along an axis, that each get a line
 MAX_BACKGROUND_LINES = 400  # on an axis, as every rank holds its dense jump matrices
+THINNEST_FOLLOWED = 0.01  # of the width: under isotropic jumps, thinner cells get no finer grid
+THICK_SHARE = 0.55  # of the thickest cell on the boundary; thicker ones are split with it
 
 # Speed: the linear solver.
 
@@ -96,5 +111,6 @@ FINE_WAVE_POWER = 4  # the finest waves count for more, as there are many of the
 
 SAMPLED_AT_ONCE = 1_000_000  # points at which a user's function is called
 CUT_AT_ONCE = 4000  # cells, along the background grid
+GAUSSIANS_AT_ONCE = 8  # whose matrices are held, for the exterior's data
 MAX_COPIED_CELLS = 1_000_000  # up to this size, every rank keeps a whole copy of a result
 MAX_GRID_LINES = 20_000  # on an axis of a mesh that is taken as a grid of rectangles

@@ -11,6 +11,7 @@ from pide.levy import JumpLaw, LevyProcess, Sum
 from pide.levy.process import Meaning, counted
 from pide.numerics import Array
 from pide.solver.problem.data import Data, require_data, require_range, sample
+from pide.solver.problem.isotropic import UNCERTAINTY, Isotropic
 from pide.solver.problem.joint import JointJumps
 from pide.solver.problem.laws import law_measure, side_by_side
 from pide.solver.problem.measure import JumpMeasures
@@ -29,7 +30,7 @@ class Generator:
     ``jumps`` is a law of jumps along an axis. A pair gives each axis its own value.
 
     Of each axis's jumps, those at ``common_jump_rate`` come at the same moments. ``joint_jumps``
-    adds jumps from any density in the plane. ``jump_intensity``, a number or a function of the
+    adds jumps from any density in the plane, or `Isotropic` ones. ``jump_intensity``, a number or a function of the
     coordinates, multiplies all of ν.
     """
 
@@ -40,7 +41,7 @@ class Generator:
     compensated_drift: ByAxis[Data] | None = None
     jumps: ByAxis[JumpLaw | None] = None
     common_jump_rate: float = 0.0
-    joint_jumps: JointJumps | None = None
+    joint_jumps: JointJumps | Isotropic | None = None
     jump_intensity: Data = 1.0
 
     def __post_init__(self) -> None:
@@ -57,9 +58,17 @@ class Generator:
             raise InputError(
                 "jumps must be a jump law, such as pide.Exponential, or one for each axis"
             )
+        if not isinstance(self.joint_jumps, JointJumps | Isotropic | None):
+            raise InputError("joint_jumps must be a pide.JointJumps or a pide.Isotropic")
+        if isinstance(self.joint_jumps, Isotropic) and self.common_jump_rate:
+            raise InputError("common_jump_rate needs a finite jump rate, which Isotropic has not")
 
     def laws(self, dimension: int) -> list[JumpLaw]:
-        return [law or Sum() for law in self._by_axis("jumps", dimension)]
+        """Each axis's, with its part of any isotropic jumps."""
+        laws = [law or Sum() for law in self._by_axis("jumps", dimension)]
+        if isinstance(self.joint_jumps, Isotropic):
+            return [law + self.joint_jumps.marginal for law in laws]
+        return laws
 
     def operator(self, bounds: Array, inside: Array, deep: bool = False) -> Operator:
         """The operator on a domain with these ``bounds`` and points[axis, point] ``inside``.
@@ -68,10 +77,27 @@ class Generator:
         """
         count = len(bounds)
         if count == 1 and (self.correlation or self.common_jump_rate or self.joint_jumps):
-            raise InputError("correlation, common_jump_rate and joint_jumps need two dimensions")
+            hint = "; on a line, give jumps=pide.Stable(index)"
+            raise InputError(
+                "correlation, common_jump_rate and joint_jumps need two dimensions"
+                + (hint if isinstance(self.joint_jumps, Isotropic) else "")
+            )
         if not self.jump_intensity:
             plain = replace(self, jumps=None, common_jump_rate=0.0, joint_jumps=None)
             return replace(plain, jump_intensity=1.0).operator(bounds, inside)
+        operator = self._assembled(bounds, inside, deep)
+        jumps = any(process.jumps for process in operator.axes)
+        if not (jumps or any(part.any() for part in operator.local(inside))):
+            raise InputError("the generator is 0: give it sigma, drift or jumps")
+        if not isinstance(kernel := self.joint_jumps, Isotropic):
+            return operator
+        if not callable(self.jump_intensity):
+            kernel = replace(kernel, scale=kernel.scale * self.jump_intensity ** (1 / kernel.index))
+        rest = replace(self, joint_jumps=None)._assembled(bounds, inside, deep)
+        return replace(operator, isotropic=(kernel, rest))
+
+    def _assembled(self, bounds: Array, inside: Array, deep: bool) -> Operator:
+        count = len(bounds)
         laws = self.laws(count)
         measures, rates, uncertainty = self._measures(laws, bounds, deep)
         parts = [
@@ -110,8 +136,6 @@ class Generator:
             )
             for k, part in enumerate(parts)
         )
-        if not (drift.any() or covariance.any() or any(measures)):
-            raise InputError("the generator is 0: give it sigma, drift or jumps")
         correlation = float(sample("correlation", self.correlation, inside)[0])
         terms = (Coupling(correlation, rates),) if count == 2 else ()
         return Operator(axes, terms, varying=local if self.varies else None, intensity=intensity)
@@ -159,6 +183,9 @@ class Generator:
                 shares = np.array([1, 1 / rate])
                 parts[k] = [parts[k][0].mixed(shares.__mul__)]
             rates.append(self.common_jump_rate)
+        if isinstance(self.joint_jumps, Isotropic):
+            shocks, shock_rates = self.joint_jumps.shocks(np.ptp(bounds, axis=1), deep)
+            return [[*own, shocks] for own in parts], shock_rates, UNCERTAINTY
         if self.joint_jumps:
             *factors, uncertainty = self.joint_jumps.separated(np.ptp(bounds, axis=1))
             for own, factor in zip(parts, factors, strict=True):
@@ -170,10 +197,11 @@ class Generator:
         """A process with these jumps, and the drift that they add to the stated one."""
         rough = not law.finite_variation
         own: Meaning = "compensated_drift" if rough else "drift"
-        meaning = next(iter(self._meanings), own)
         # Symmetric jumps need no compensation, so they leave a drift even at infinite variation.
-        counting = Sum(tuple(c for c in law.components if meaning == "mean" or not c.symmetric))
-        drift = LevyProcess(0.0, 0.0, counting, meaning).drift_as(own)
+        skewed = Sum(tuple(part for part in law.components if not part.symmetric))
+        unstated: Meaning = "drift" if skewed.finite_variation else "compensated_drift"
+        meaning = next(iter(self._meanings), unstated)
+        drift = LevyProcess(0.0, 0.0, law if meaning == "mean" else skewed, meaning).drift_as(own)
         # Far jumps are left uncompensated: they may have no mean.
         cut = 2 * float(width)
         if rough:

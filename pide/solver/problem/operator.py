@@ -8,6 +8,7 @@ import numpy as np
 
 from pide.numerics import Array
 from pide.solver.problem.clock import CONTINUOUS, Clock
+from pide.solver.problem.isotropic import Isotropic
 from pide.solver.problem.process import Process
 
 
@@ -38,6 +39,9 @@ class Operator:
     of them. If the drift or the diffusion vary in space, ``varying`` gives them as `local` does,
     and the processes hold only the values that are hardest to resolve. An ``intensity`` maps
     points to the factor by which all jumps are multiplied there. It comes with ``varying``.
+
+    Isotropic jumps are in the processes and the shocks like any others. For a method that has a
+    better way with them, ``isotropic`` has their kernel, and the operator without them.
     """
 
     axes: tuple[Process, ...]
@@ -45,6 +49,7 @@ class Operator:
     clock: Clock = CONTINUOUS
     varying: Callable[[Array], tuple[Array, Array]] | None = None
     intensity: Callable[[Array], Array] | None = None
+    isotropic: "tuple[Isotropic, Operator] | None" = None
 
     @property
     def variants(self) -> tuple[int, ...]:
