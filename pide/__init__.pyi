@@ -39,6 +39,7 @@ from .sequential.samples import sample as sample
 from .sequential.simulation.simulate import Simulation as Simulation
 from .sequential.verbs import design as design, evaluate as evaluate, simulate as simulate
 from .sequential.watch import Watch as Watch
+from .solver.eigenvalue import Eigenvalue as Eigenvalue, first_eigenvalue as first_eigenvalue
 from .solver.problem.domain import Interval as Interval, Rectangle as Rectangle
 from .solver.problem.generator import Generator as Generator
 from .solver.problem.isotropic import Isotropic as Isotropic

@@ -1,11 +1,11 @@
-"""The survival curve of one discretisation, at all times at once.
+"""The survival curve of one discretisation, at all times at once, and its slowest mode.
 
 It is found from the resolvent B = s (s − L)⁻¹ for one rate s, as a matrix: on an interval the
 whole of it, and otherwise its projection onto a Krylov space.
 """
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,7 @@ type Curve = Callable[[Array], Array]
 
 RATE = 10.0  # s, times the mean exit time
 _LAST_BIT = 62
+_MOST_VECTORS = 80  # for an eigenvalue
 
 
 class Discrete(Protocol):
@@ -63,10 +64,41 @@ class Decay:
 def reduced(
     operator: Discrete, rate: float, start: Array, size: int, clock: Clock = CONTINUOUS
 ) -> Decay:
-    """Arnoldi's method, in the inner product of L²."""
+    """The curve of the ``operator`` s − L, with s the ``rate``, in a Krylov space of this size."""
+    readout = []
+    for basis, hessenberg in _arnoldi(operator, rate, size):  # noqa: B007  (the last is kept)
+        readout.append(operator.at(basis[-1], start)[0])
+    return Decay(hessenberg[:-1, 1:], rate, hessenberg[:-1, 0], np.array(readout), clock)
+
+
+class Mode(NamedTuple):
+    rate: float
+    function: Array
+    residual: float  # relative
+
+
+def slowest_mode(operator: Discrete, tolerance: float) -> Mode:
+    """The least eigenvalue of the ``operator``, from the greatest of its inverse."""
+    for basis, hessenberg in _arnoldi(operator, 1.0, _MOST_VECTORS):  # noqa: B007
+        values, vectors = np.linalg.eig(hessenberg[:-1, 1:])
+        k = values.real.argmax()
+        # An operator that is far from normal makes more of a residual. No complex value is right.
+        condition = np.linalg.norm(np.linalg.pinv(vectors)[k])
+        missed = condition * abs(hessenberg[-1, -1] * vectors[-1, k]) + abs(values[k].imag)
+        if missed < tolerance * abs(values[k]):
+            break
+    function = np.tensordot(vectors[:, k].real, basis, 1)
+    return Mode(float(1 / values[k].real), function, float(missed / abs(values[k])))
+
+
+def _arnoldi(operator: Discrete, rate: float, size: int) -> Iterator[tuple[Array, Array]]:
+    """Arnoldi's method on rate·operator⁻¹, from the function 1, in the inner product of L².
+
+    Each step gives the basis so far, and the coordinates of 1 and then of each vector's image.
+    """
     vector = operator.ones()
     basis, hessenberg = np.zeros((size, vector.size)), np.zeros((size + 1, size + 1))
-    readout, shape = np.zeros(size), vector.shape
+    shape = vector.shape
     for k in range(size + 1):
         for _ in range(2):
             parts = operator.total(basis[:k] @ operator.weigh(vector).ravel())
@@ -74,13 +106,13 @@ def reduced(
             hessenberg[:k, k] += parts
         weighed = operator.weigh(vector)
         hessenberg[k, k] = norm = np.sqrt(abs(operator.total((vector * weighed).sum())))
-        if k == size or (k and norm < 1e-9):
-            break
+        if k:
+            yield basis[:k].reshape(k, *shape), hessenberg[: k + 1, : k + 1]
+        if k == size or (k and norm < 1e-9 * abs(hessenberg[0, 1])):
+            return
         basis[k], load = vector.ravel() / norm, rate * weighed / norm
-        readout[k] = operator.at(vector / norm, start)[0]
         vector = operator.invert(load, 1e-5)
         vector += operator.invert(load - operator(vector), 1e-5)
-    return Decay.of(hessenberg[:k, 1 : k + 1], rate, hessenberg[:k, 0], readout[:k], clock)
 
 
 def krylov_size(level: int) -> int:

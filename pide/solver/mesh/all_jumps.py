@@ -1,6 +1,7 @@
 """The kinds of jump on a mesh, each with a grid of its own, and their sum."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -18,7 +19,7 @@ class Jumps(Protocol):
     local: Array
 
     def __call__(self, x: Array, transposed: bool = False) -> Array: ...
-    def surrogate(self) -> Array: ...
+    def surrogates(self) -> list[Array]: ...
     def exterior_load(self, problem: Problem) -> Array: ...
 
 
@@ -31,8 +32,9 @@ class AllJumps:
         first, *others = (part(x, transposed) for part in self._parts)
         return sum(others, first)
 
-    def surrogate(self) -> Array:
-        return np.sum([part.surrogate() for part in self._parts], axis=0)
+    def surrogates(self) -> list[Array]:
+        choices = product(*(part.surrogates() for part in self._parts))
+        return [sum(others, first) for first, *others in choices]
 
     def exterior_load(self, problem: Problem) -> Array:
         return np.sum([part.exterior_load(problem) for part in self._parts], axis=0)

@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.special import expit, spherical_jn
 
 from pide.numerics import Array
@@ -24,14 +25,12 @@ from pide.solver.mesh.exterior import exterior_on
 from pide.solver.mesh.forms import packed
 from pide.solver.mesh.grid_lines import joined
 from pide.solver.mesh.space import MeshSpace
-from pide.solver.mesh.surrogate import surrogate
 from pide.solver.problem.isotropic import Isotropic, gaussians
-from pide.solver.problem.measure import JumpMeasures
-from pide.solver.problem.operator import Operator
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
 from pide.solver.tensor.space import Space
 
+_FITTED_WAVES = 40
 _STILL = Process(0.0, np.zeros(1), np.ones(1))
 
 
@@ -77,15 +76,22 @@ class IsotropicJumps:
         spectrum = self._symbol * (self._first.T @ total(halfway))
         return self._grid.test(total(self._first @ spectrum)[rows] @ self._second.T, transposed)
 
-    def surrogate(self) -> Array:
-        """That of jumps along the axes, with the Gaussians' variances."""
-        deviations, rates, diffusion = self._jumps
-        empty = np.empty((0, 16))
-        masses = np.tile(rates / 2, 2)[:, None]
-        jumps = JumpMeasures(empty, empty[..., None], np.append(deviations, -deviations), masses)
-        process = replace(_STILL, volatility=math.sqrt(2 * diffusion), jumps=jumps)
-        diffusing = packed(diffusion * np.eye(2), np.zeros(2), np.array(0.0))
-        return surrogate(Operator((process, process)), self._space) + diffusing
+    def surrogates(self) -> list[Array]:
+        """Diffusions with killing, whose inverses add up to about that of the jumps.
+
+        A few terms do, as in Balakrishnan's integral for a fractional power.
+        """
+        jumps, widths = self._jumps, np.ptp(self._space.mesh.bounds, axis=1)
+        lowest, highest = 2 / widths.min(), 1 / jumps.deviations[0]
+        poles = np.geomspace(lowest, highest, tuning.RESOLVENTS)
+        terms = np.column_stack([poles**2, np.ones(len(poles))])  # [term, killing or diffusion]
+        if not jumps.diffusion:  # then the shortest waves are only killed
+            terms[-1] = 1, 0
+        waves = np.geomspace(lowest, tuning.SHORTEST_WAVE * highest, _FITTED_WAVES)
+        parts = jumps.symbol(waves)[:, None] / (terms[:, 0] + np.outer(waves**2, terms[:, 1]))
+        weights = nnls(parts, np.ones(len(waves)))[0]
+        terms = terms[weights > 0] / weights[weights > 0, None]
+        return [packed(spread * np.eye(2), np.zeros(2), rate)[None] for rate, spread in terms]
 
     def exterior_load(self, problem: Problem) -> Array:
         """The exterior's cells have any size, so each Gaussian is applied by itself."""

@@ -70,9 +70,9 @@ class MeshJumps:
     def __call__(self, x: Array, transposed: bool = False) -> Array:
         return self._integral(self._integral.grid.project(x, transposed), transposed)
 
-    def surrogate(self) -> Array:
+    def surrogates(self) -> list[Array]:
         """[cell, coefficient]: local terms that act like the jumps, for the preconditioner."""
-        return surrogate(self._operator, self._space)
+        return [surrogate(self._operator, self._space)]
 
     def exterior_load(self, problem: Problem) -> Array:
         """What jumps bring from outside the domain."""

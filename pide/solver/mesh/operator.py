@@ -24,8 +24,9 @@ _PREFIX = "pide_"  # of the PETSc options by which a user may replace ours
 class MeshOperator:
     """The local terms are a sparse matrix, and the jumps are applied without one.
 
-    The preconditioner inverts the local terms, with a local surrogate for the jumps. ``outer``
-    has each axis's nodes beyond the domain, if the exterior's data will be needed.
+    The preconditioner inverts the local terms, with a local surrogate for the jumps; with several
+    surrogates, it adds their inverses. ``outer`` has each axis's nodes beyond the domain, if the
+    exterior's data will be needed.
     """
 
     def __init__(
@@ -53,10 +54,11 @@ class MeshOperator:
         self.jumps = AllJumps(parts) if parts else None
         added = factors * self.jumps.local if self.jumps else 0
         self.coefficients = space.coefficients(values + added)
-        self._local = self._approximation = space.matrix(self.coefficients)
+        self._local = space.matrix(self.coefficients)
+        self._approximations = [self._local]
         if self.jumps:
-            similar = space.coefficients(values + factors * self.jumps.surrogate()[:, None])
-            self._approximation = space.matrix(similar)
+            similar = (values + factors * own[:, None] for own in self.jumps.surrogates())
+            self._approximations = [space.matrix(space.coefficients(own)) for own in similar]
         self._in, self._out = self._local.createVecs()
 
     def __call__(self, x: Array) -> Array:
@@ -83,7 +85,9 @@ class MeshOperator:
         for name in ("_solver", "_adjoint_solver"):
             vars(shifted).pop(name, None)
         shifted._local = moved(self._local)
-        shifted._approximation = moved(self._approximation) if self.jumps else shifted._local
+        shifted._approximations = [shifted._local]
+        if self.jumps:
+            shifted._approximations = list(map(moved, self._approximations))
         return shifted
 
     def ones(self) -> Array:
@@ -123,21 +127,22 @@ class MeshOperator:
 
     @cached_property
     def _solver(self) -> PETSc.KSP:
-        return self._krylov(self._approximation, transposed=False)
+        return self._krylov(self._approximations, transposed=False)
 
     @cached_property
     def _adjoint_solver(self) -> PETSc.KSP:
         if not self._uses_multigrid:
             return self._solver
         # hypre's own transposed cycle is a much weaker one.
-        return self._krylov(self._approximation.transpose(PETSc.Mat()), transposed=True)
+        transposes = [matrix.transpose(PETSc.Mat()) for matrix in self._approximations]
+        return self._krylov(transposes, transposed=True)
 
-    def _krylov(self, approximation: PETSc.Mat, transposed: bool) -> PETSc.KSP:
+    def _krylov(self, approximations: list[PETSc.Mat], transposed: bool) -> PETSc.KSP:
         comm = self.space.mesh.comm
         product = _LocalMinusJumps(self._local, self.jumps, transposed)
         matrix = PETSc.Mat().createPython(self._local.getSizes(), product, comm)
         solver = PETSc.KSP().create(comm)
-        solver.setOperators(matrix, approximation)
+        solver.setOperators(matrix, approximations[0])
         solver.setOptionsPrefix(_PREFIX)
         options = PETSc.Options(_PREFIX)
         chosen = tuning.GMRES | self._preconditioner
@@ -145,6 +150,10 @@ class MeshOperator:
         for name, value in ours.items():
             options[name] = value
         solver.setFromOptions()
+        if len(approximations) > 1:
+            inverses = [self._krylov([own], transposed).getPC() for own in approximations]
+            solver.setPC(PETSc.PC().createPython(_SumOfInverses(inverses), comm))
+            solver.setOperators(matrix, approximations[0])
         solver.setUp()
         for name in ours:
             del options[name]
@@ -183,6 +192,26 @@ class _LocalMinusJumps:
             self.local.mult(x, y)
         if self.jumps:
             y.array[:] -= self.jumps(x.array_r, transposed)
+
+
+class _SumOfInverses:
+    """The products of a PETSc preconditioner of type Python."""
+
+    def __init__(self, inverses: list[PETSc.PC]) -> None:
+        self.inverses = inverses
+
+    def apply(self, _: PETSc.PC, x: PETSc.Vec, y: PETSc.Vec) -> None:
+        self._add_up(PETSc.PC.apply, x, y)
+
+    def applyTranspose(self, _: PETSc.PC, x: PETSc.Vec, y: PETSc.Vec) -> None:
+        self._add_up(PETSc.PC.applyTranspose, x, y)
+
+    def _add_up(self, product: Callable[..., None], x: PETSc.Vec, y: PETSc.Vec) -> None:
+        total = np.zeros(len(x.array_r))
+        for inverse in self.inverses:
+            product(inverse, x, y)
+            total += y.array_r
+        y.array_w[:] = total
 
 
 def _coefficients(operator: Operator, space: MeshSpace, killing: PointFunction) -> Array:

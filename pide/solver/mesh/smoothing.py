@@ -36,6 +36,11 @@ class Smoothed(NamedTuple):
     rates: Array
     diffusion: float
 
+    def symbol(self, frequencies: Array) -> Array:
+        """The rates at which such waves die."""
+        losses = -np.expm1(-(np.outer(frequencies, self.deviations) ** 2) / 2)
+        return losses @ self.rates + self.diffusion * frequencies**2
+
 
 def narrowest(mesh: Mesh, degree: int) -> float:
     """The least deviation that is kept. It falls with the degree, so the estimate sees it."""
@@ -72,12 +77,8 @@ def _replaced(kernel: Isotropic, least: float, widest: float, share: float) -> S
 def _unshifting_share(index: float) -> float:
     frequencies = np.exp(_LOG_FREQUENCIES)
 
-    def symbol(jumps: Smoothed) -> Array:
-        losses = -np.expm1(-(np.outer(frequencies, jumps.deviations) ** 2) / 2)
-        return losses @ jumps.rates + jumps.diffusion * frequencies**2
-
     def shift(share: float) -> float:
-        new = symbol(_replaced(Isotropic(index), 1.0, 1e4, share))
+        new = _replaced(Isotropic(index), 1.0, 1e4, share).symbol(frequencies)
         return float((np.log(new / frequencies**index) / frequencies).sum())
 
     # Below some index, the diffusion's own layer would be too thin for the cells.

@@ -48,14 +48,16 @@ def first_mesh(
 
 
 def first_element(problem: Problem, mesh: Mesh, degree: int | None) -> Element:
-    if degree is None and mesh.dimension == 1:
+    is_smoothed = split(problem.operator, mesh)[0] is not None
+    if is_smoothed:
+        most = tuning.SMOOTHED_DEGREE
+        degree = degree or most
+        if degree > most:
+            raise InputError(f"with Isotropic jumps, the degree on this mesh is at most {most}")
+    elif degree is None and mesh.dimension == 1:
         degree = tuning.INTERVAL_DEGREE
     elif degree is None:
         degree = tuning.TRIANGLE_DEGREE if mesh.lines is None else tuning.RECTANGLE_DEGREE
-    is_smoothed = split(problem.operator, mesh)[0] is not None
-    if is_smoothed and degree > tuning.MAX_SMOOTHED_DEGREE:
-        most = tuning.MAX_SMOOTHED_DEGREE
-        raise InputError(f"with Isotropic jumps, the degree on this mesh is at most {most}")
     return Element(
         mesh.dolfinx.topology.cell_name(),
         degree,

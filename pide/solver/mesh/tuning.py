@@ -26,11 +26,11 @@ THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a process
 
 # Accuracy: isotropic jumps. Lengths are in units of the narrowest Gaussian that is kept.
 
-SMOOTHED_SHARE = 1.5  # of the thickest cell on the boundary is that unit, times degree²
-MAX_SMOOTHED_DEGREE = 4  # above it, the unit falls too little with the degree to show its error
-DIFFUSING_INDEX = 1.2  # above it, some of the shortest jumps become diffusion
+SMOOTHED_SHARE = 2.5  # of the thickest cell on the boundary is that unit, times degree²
+SMOOTHED_DEGREE = 4  # the most: above it, the unit falls too little with the degree to show its error
+DIFFUSING_INDEX = 1.5  # above it, some of the shortest jumps become diffusion
 MOST_LENT = 4.0  # times their variance may move to the narrowest Gaussian
-UNIFORM_CELL, UNIFORM_DEGREE = 3.0, 3  # of the grid
+UNIFORM_CELL, UNIFORM_DEGREE = 4.5, 4  # of the grid
 HIGHEST_FREQUENCY = 4.0
 LOWEST_FREQUENCY = 3e-4  # times the domain's width
 FREQUENCY_STEP = 0.35  # in the logarithm, where frequencies are low
@@ -105,6 +105,8 @@ FACTORISATION = {"pc_type": "lu", "pc_factor_mat_solver_type": "mumps", "mat_mum
 BANDED_FACTORISATION = {"pc_type": "lu"}  # on an interval, MUMPS takes longer to start
 STEP_FINENESS = 5  # a discontinuous element can step, which acts like so much shorter a wave
 WIDEST_WAVE = 1 / 3  # of the domain's width
+RESOLVENTS = 3  # in the preconditioner of isotropic jumps
+SHORTEST_WAVE = 10.0  # to which they are fitted, as a frequency times the narrowest deviation
 FINE_WAVE_POWER = 4  # the finest waves count for more, as there are many of them
 
 # Speed: memory.

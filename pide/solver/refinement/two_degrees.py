@@ -1,7 +1,7 @@
 """The error of a solution with any data: its change from the same at a lower degree."""
 
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -59,12 +59,12 @@ class TwoDegrees(Level):
     def unknowns(self) -> int:
         return self._unknowns
 
-    def refined(self, tolerances: Array) -> "TwoDegrees | None":
+    def refined(self, tolerances: Array) -> Self | None:
         finer = None
         if self._truncation <= self.batch.tolerance and not self._is_hopeless():
             finer = self.system.refined(self._shares)
         if finer is not None:
-            return TwoDegrees(self.batch, finer, self._scale, self)
+            return type(self)(self.batch, finer, self._scale, self)
         trap = causes.trap(self.batch.problem)
         if trap:
             raise SolveError(f"the problem has no single finite solution: {trap}")
