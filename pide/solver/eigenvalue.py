@@ -19,7 +19,7 @@ from pide.solver.refinement.system import System
 from pide.solver.refinement.two_degrees import TwoDegrees
 from pide.solver.solve import solved_alone
 
-_ARNOLDI_SHARE = 1e-2  # of the tolerance, for the residual of the eigenfunction
+_ARNOLDI_SHARE = 0.1  # of the tolerance, for the residual of the eigenfunction
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ type Curve = Callable[[Array], Array]
 
 RATE = 10.0  # s, times the mean exit time
 _LAST_BIT = 62
+_ONE_PASS = 5e-7  # a finer precision takes a second solve, for the residual
 _MOST_VECTORS = 80  # for an eigenvalue
 
 
@@ -79,7 +80,7 @@ class Mode(NamedTuple):
 
 def slowest_mode(operator: Discrete, tolerance: float) -> Mode:
     """The least eigenvalue of the ``operator``, from the greatest of its inverse."""
-    for basis, hessenberg in _arnoldi(operator, 1.0, _MOST_VECTORS):  # noqa: B007
+    for basis, hessenberg in _arnoldi(operator, 1.0, _MOST_VECTORS, tolerance / 10):  # noqa: B007
         values, vectors = np.linalg.eig(hessenberg[:-1, 1:])
         k = values.real.argmax()
         # An operator that is far from normal makes more of a residual. No complex value is right.
@@ -91,7 +92,9 @@ def slowest_mode(operator: Discrete, tolerance: float) -> Mode:
     return Mode(float(1 / values[k].real), function, float(missed / abs(values[k])))
 
 
-def _arnoldi(operator: Discrete, rate: float, size: int) -> Iterator[tuple[Array, Array]]:
+def _arnoldi(
+    operator: Discrete, rate: float, size: int, precision: float = 0.0
+) -> Iterator[tuple[Array, Array]]:
     """Arnoldi's method on rate·operator⁻¹, from the function 1, in the inner product of L².
 
     Each step gives the basis so far, and the coordinates of 1 and then of each vector's image.
@@ -111,8 +114,11 @@ def _arnoldi(operator: Discrete, rate: float, size: int) -> Iterator[tuple[Array
         if k == size or (k and norm < 1e-9 * abs(hessenberg[0, 1])):
             return
         basis[k], load = vector.ravel() / norm, rate * weighed / norm
-        vector = operator.invert(load, 1e-5)
-        vector += operator.invert(load - operator(vector), 1e-5)
+        if precision >= _ONE_PASS:
+            vector = operator.invert(load, precision)
+        else:
+            vector = operator.invert(load, 1e-5)
+            vector += operator.invert(load - operator(vector), 1e-5)
 
 
 def krylov_size(level: int) -> int:

@@ -49,6 +49,9 @@ class MeshSystem:
         if mesh.dimension == 1:
             self.most_unknowns = tuning.MAX_INTERVAL_UNKNOWNS
         self.safety = tuning.DISCONTINUOUS_SAFETY if element.discontinuous else tuning.SAFETY
+        self._is_smoothed = split(problem.operator, mesh)[0] is not None
+        if self._is_smoothed:
+            self.safety = tuning.SMOOTHED_SAFETY
         if problem.is_lattice_walk:
             self.safety = tuning.STEPWISE_SAFETY
         self.space = space = MeshSpace(mesh, element)
@@ -128,7 +131,7 @@ class MeshSystem:
         # The two degrees' quadratures differ where they do not resolve the source.
         shares += abs((self._sources - coarse._sources) * adjoint.mean(axis=1))
         spread = math.sqrt(mesh.total(shares @ shares))
-        if split(self.problem.operator, mesh)[0] is None:
+        if not self._is_smoothed:
             return shares, spread
         # The two degrees smooth the jumps differently, which is all that Iz sees.
         smoothing = abs(mesh.total(np.vecdot(residual, adjoint @ (up @ down).T).sum()))

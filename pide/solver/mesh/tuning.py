@@ -8,6 +8,7 @@ change the time, the memory, or how soon a solve gives up.
 
 SAFETY = 2.5  # at a re-entrant corner, one more degree removes only about 40% of the error
 DISCONTINUOUS_SAFETY = 4.0  # both degrees may miss a thin layer alike
+SMOOTHED_SAFETY = 1.5  # under isotropic jumps: 1.3 suffices for an error like 1 / degree²
 STEPWISE_SAFETY = 40.0  # on a lattice, both miss the steps that have no node
 DEGREE_GAP = {1: 2, 2: 1}  # by dimension; on a line, symmetry can make one more degree add nothing
 FLOOR = 1e-5  # a value below this share of the largest is held to that value's absolute error
@@ -27,7 +28,9 @@ THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a process
 # Accuracy: isotropic jumps. Lengths are in units of the narrowest Gaussian that is kept.
 
 SMOOTHED_SHARE = 2.5  # of the thickest cell on the boundary is that unit, times degree²
-SMOOTHED_DEGREE = 4  # the most: above it, the unit falls too little with the degree to show its error
+SMOOTHED_DEGREE = (
+    4  # the most: above it, the unit falls too little with the degree to show its error
+)
 DIFFUSING_INDEX = 1.5  # above it, some of the shortest jumps become diffusion
 MOST_LENT = 4.0  # times their variance may move to the narrowest Gaussian
 UNIFORM_CELL, UNIFORM_DEGREE = 4.5, 4  # of the grid

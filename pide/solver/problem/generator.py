@@ -30,8 +30,8 @@ class Generator:
     ``jumps`` is a law of jumps along an axis. A pair gives each axis its own value.
 
     Of each axis's jumps, those at ``common_jump_rate`` come at the same moments. ``joint_jumps``
-    adds jumps from any density in the plane, or `Isotropic` ones. ``jump_intensity``, a number or a function of the
-    coordinates, multiplies all of ν.
+    adds jumps from any density in the plane, or `Isotropic` ones. ``jump_intensity``, a number or
+    a function of the coordinates, multiplies all of ν.
     """
 
     sigma: ByAxis[Data] = 0.0
