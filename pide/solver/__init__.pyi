@@ -25,3 +25,14 @@ from .surface import Surface as Surface
 from .tensor.compression import compressed as compressed
 from .time.last_exit import last_exit_times as last_exit_times
 from .time.law import ExitTime as ExitTime
+from .stopping.level import Stopper as Stopper
+from .stopping.looks import Looks as Looks
+from .stopping.policy import GO_ON as GO_ON
+from .stopping.policy import Policy as Policy
+from .stopping.policy import choice as choice
+from .stopping.policy import choice_at_look as choice_at_look
+from .stopping.policy import choices_at as choices_at
+from .stopping.problem import Costs as Costs
+from .stopping.problem import Hidden as Hidden
+from .stopping.problem import Window as Window
+from .stopping.sweeps import Stopped as Stopped

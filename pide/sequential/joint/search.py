@@ -1,0 +1,104 @@
+"""The fastest rule that meets a goal, and the bound below which no rule can go."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pide.errors import InputError, SolveError
+from pide.sequential.design.goal import Goal
+from pide.sequential.joint.fixed import fixed_time
+from pide.sequential.joint.prices import PriceSearch, Trial, costs_of
+from pide.solver import Hidden, Looks, Stopper
+
+TOLERANCE = {1: 1e-4, 2: 1e-3}  # by the number of sensors
+LEEWAY = {True: 2e-3, False: 2e-2}  # on large grids, by whether the ratios' laws are smooth
+LOOKS = {1: 800, 2: 170}  # in a mean time; to look no more often costs about 0.2 / this
+ROUGH_LOOKS = 16
+ROUGH_SLACK = 4e-3
+LEAST_ACCURACY = 0.2  # of the tolerance, since two grids may agree by chance
+HORIZON = 6.0  # in mean times, at first
+LONGER, MOST_LENGTHENINGS = 1.35, 5
+WAITING_SHARE = 0.25  # of the tolerance: what the horizon may cost
+
+
+@dataclass(frozen=True)
+class Best:
+    """``fixed_time`` is the length of the shortest test of fixed length, if there is a deadline."""
+
+    trial: Trial
+    least_time: float
+    accuracy: float
+    looks: Looks
+    fixed_time: float | None
+
+
+def best_rule(
+    hidden: Hidden, goal: Goal, guess: float, max_time: float | None, tolerance: float | None
+) -> Best:
+    """``guess`` is about the average time."""
+    sensors, interval = len(goal.names), hidden.interval
+    is_default, tolerance = tolerance is None, tolerance or TOLERANCE[sensors]
+    deadline, fixed = math.inf, None
+    if max_time is not None:
+        deadline = interval * math.floor(max_time / interval + 1e-9) if interval else max_time
+        fixed = fixed_time(hidden, goal, 2 * guess)
+        if deadline < fixed * (1 - 1e-9):
+            raise TooSoon(fixed)
+
+    targets = goal.targets[goal.constrained]
+    search = PriceSearch(goal, np.log(guess / len(targets) / targets / (1 - np.log(targets))))
+    rough = _roughly(hidden, search, guess, deadline, tolerance)
+    stopper = Stopper(hidden, replace(rough, density=LOOKS[sensors]))
+    leeway = LEEWAY[stopper.is_smooth] * is_default
+    level = stopper.refined(costs_of(goal, search.logs), tolerance, leeway)
+    accuracy = max(float(level.accuracies.max()), LEAST_ACCURACY * tolerance)
+    cost_error = level.cost_error + stopper.gain_from_looking(level.costs, level.stopped.cost)
+    solve, first = partial(stopper.solve, grade=level.grade), level.stopped
+    del level  # its table is large
+    trial = search.meet(solve, stopper.is_smooth, accuracy, tolerance, first)
+    if trial is None:
+        if fixed and deadline < 1.05 * fixed + interval:
+            raise TooSoon(deadline + (interval or 0.01 * deadline))
+        raise SolveError("no prices were found at which the joint rule meets its targets")
+    if rough.horizon < deadline:
+        cost_error += _gain_from_waiting(Stopper(hidden, rough), search)
+    least = max(min(search.bound, trial.time) - cost_error, interval)
+    return Best(trial, least, accuracy, stopper.looks, fixed)
+
+
+class TooSoon(InputError):
+    """No test meets the targets by the deadline, and one does by the ``least``."""
+
+    def __init__(self, least: float) -> None:
+        scale = 10.0 ** (4 - math.floor(math.log10(least)))
+        self.least = math.ceil(least * scale - 1e-6) / scale
+        super().__init__(
+            f"no test can meet the targets in that time; the least max_time is {self.least:g}"
+        )
+
+
+def _roughly(
+    hidden: Hidden, search: PriceSearch, guess: float, deadline: float, tolerance: float
+) -> Looks:
+    """Bring the prices close with few looks, and find a horizon past which little is gained."""
+    interval, typical, span = hidden.interval, min(guess, deadline), HORIZON
+    for _ in range(MOST_LENGTHENINGS):
+        horizon = span * typical
+        horizon = interval * math.ceil(horizon / interval) if interval else horizon
+        looks = Looks(interval, min(horizon, deadline), typical, ROUGH_LOOKS)
+        stopper = Stopper(hidden, looks)
+        trial = search.meet(partial(stopper.solve, grade=-1), stopper.is_smooth, 0, ROUGH_SLACK)
+        if trial is not None:
+            typical = trial.time
+        if horizon >= deadline:
+            break
+        if trial and _gain_from_waiting(stopper, search) < WAITING_SHARE * tolerance * typical:
+            break
+        span = LONGER * max(horizon / typical, HORIZON / LONGER)
+    return replace(looks, typical=typical)
+
+
+def _gain_from_waiting(stopper: Stopper, search: PriceSearch) -> float:
+    return stopper.gain_from_waiting(costs_of(search.goal, search.logs))

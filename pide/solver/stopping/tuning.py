@@ -1,0 +1,21 @@
+"""The constants of optimal stopping. All bear on speed; the levels measure what they cost."""
+
+# Grids, at a fineness of 1.
+SPACING_IN_SPREADS = 0.9  # the standard deviation of the move between two looks
+SPACING_IN_SCALES = 0.5
+FINER_ALONE = 3.0  # one axis can afford so many times the nodes
+ROUGH_NODES = {1: 2000, 2: 220}  # across a window, by the number of axes, where steps cluster
+LARGEST_WEIGHT = 0.42  # a kernel with more than this on one node does not smooth
+LARGEST_CLUSTER = 0.01  # nor does one with more than this at one size
+REFINEMENT = 1.3
+LATE_GRADE, LAST_GRADE = 4, 8  # from the first on, a level has its leeway
+MARGIN_GROWTH = 2.0  # of the windows, in scales, for each e-fold of fineness
+
+# The nodes of all looks together. Each takes five bytes.
+LARGE, MOST_NODES = 6e6, 5e7
+
+# Looks, in typical times.
+EVEN_SPAN = 1.75  # they are evenly spaced this long, and then their gaps double
+DOUBLING_SPAN = 0.9
+LONGEST_GAP = 0.12
+EXTRAPOLATION_SAFETY = 1.15  # on what the looks that are left out could have gained
