@@ -28,6 +28,7 @@ from .sequential.design import Design as Design
 from .sequential.evaluate import Evaluation as Evaluation
 from .sequential.fitting.fit import Fit as Fit
 from .sequential.memory import Memory as Memory
+from .sequential.joint.result import JointDesign as JointDesign
 from .sequential.model import Model as Model
 from .sequential.monitoring.fusion import FusionCentre as FusionCentre
 from .sequential.run import History as History, Run as Run

@@ -108,6 +108,9 @@ def detect(
     threshold: Threshold = None,
     sequential: Sequential = False,
     bounds: Bounds = None,
+    max_length: Annotated[
+        int | None, option("N", "The sequential test must decide by this many observations.")
+    ] = None,
     tolerance: Annotated[
         float | None, option("T", "The sequential test's relative tolerance.")
     ] = None,
@@ -119,7 +122,8 @@ def detect(
     def compute() -> Any:
         fixed: dict[str, Any] = {"n": n, "prior": prior, "costs": costs, "threshold": threshold}
         fixed = {k: v for k, v in (fixed | {"minimax": minimax or None}).items() if v is not None}
-        walks, both = sequential or bounds is not None, alpha is not None and beta is not None
+        walks = sequential or bounds is not None or max_length is not None
+        both = alpha is not None and beta is not None
         for name in fixed if walks or both else ():
             other = "the sequential test" if walks else "both --alpha and --beta"
             raise InputError(f"--{name} does not go with {other}")
@@ -128,7 +132,7 @@ def detect(
         loaded = pide.load(pair, "pair")
         if walks:
             return pide.detection.sequential(
-                loaded, bounds, alpha=alpha, beta=beta, tolerance=tolerance
+                loaded, bounds, alpha=alpha, beta=beta, max_length=max_length, tolerance=tolerance
             )
         if alpha is not None and beta is not None:
             return pide.detection.length(loaded, alpha, beta)

@@ -55,7 +55,7 @@ def _solving(name: str, summary: str) -> None:
 
 
 _solving("evaluate", "Compute the errors and mean times of the model's bounds.")
-_solving("design", "Find the fastest rectangle that meets the model's targets.")
+_solving("design", "Find the fastest rule that meets the model's targets.")
 
 
 @app.command("compile")

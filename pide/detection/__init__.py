@@ -4,6 +4,7 @@ pair = pide.detection.Pair(scipy.stats.norm(0, 1), scipy.stats.norm(1, 1))
 pide.detection.detect(pair, n=10, alpha=0.05)
 """
 
+from pide.detection.applied import Applied
 from pide.detection.distances import Divergences, divergences
 from pide.detection.lower_bounds import LowerBound, best_separation, le_cam, reduction
 from pide.detection.pair import Pair
@@ -12,6 +13,7 @@ from pide.detection.sample_size import Length, length
 from pide.detection.wald import Sequential, sequential
 
 __all__ = [
+    "Applied",
     "Detection",
     "Divergences",
     "Length",

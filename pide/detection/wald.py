@@ -8,20 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pide.detection.applied import Applied, applied
 from pide.detection.checks import require_targets
 from pide.detection.distributions import Distribution
 from pide.detection.evidence import Evidence, widened
 from pide.detection.pair import Pair, as_pair
 from pide.detection.step import Step
 from pide.detection.walk import designed, surface_of, walk
-from pide.errors import InputError, require_finite
+from pide.errors import InputError, require_count, require_finite
 from pide.numerics import Array
 from pide.results import Result, table
+from pide.sequential.design.rectangle import ROUGH_ERRORS
 from pide.sequential.model import MAX_BOUND
-from pide.solver import Surface
+from pide.solver import Surface, Tolerances
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from pide.sequential.joint.result import Look
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +43,9 @@ class Sequential(Result):
 
     ``mean_length`` is under H0 and under H1, and ``truth`` tells what happens under the true law,
     if one was given. A design also has the mean lengths of Wald's thresholds, ``wald_length``.
+
+    A test with a ``max_length`` has ``looks``, each a `Look` with bounds of its own, and ``bounds``
+    are the last look's. No such test with its errors averages less than ``least_length``.
     """
 
     bounds: list[float]
@@ -50,6 +57,20 @@ class Sequential(Result):
     accuracy: float
     notes: list[str]
     pair: Pair = field(repr=False, compare=False)
+    looks: "list[Look] | None" = None
+    least_length: float | None = None
+
+    def apply(self, observations: Any) -> Applied:
+        """Take the observations in order, until the test decides. Any later ones go unused."""
+        if self.looks is None:
+            return applied(self.pair, observations, np.array([self.bounds]))
+        bounds = np.array([[look.lower, look.upper] for look in self.looks])
+        lengths = np.array([round(look.time) for look in self.looks])
+        return applied(self.pair, observations, bounds, lengths)
+
+    def as_dict(self) -> dict[str, Any]:
+        unused = () if self.looks else ("looks", "least_length")
+        return {key: value for key, value in super().as_dict().items() if key not in unused}
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw its errors beside those of fixed samples, and save that if given a ``path``."""
@@ -68,8 +89,14 @@ class Sequential(Result):
         if wald := self.wald_length:
             lines.insert(0, f"Mean lengths with Wald's thresholds: {wald[0]:.6g}, {wald[1]:.6g}")
         rule = "Sequential test: decide h0 at or below {:.6g}, and h1 at or above {:.6g}."
+        rule = rule.format(*self.bounds)
+        if self.looks:
+            from pide.sequential.joint.result import looks_table
+
+            rule = looks_table(self.looks)
+            lines.insert(0, f"No test can average a length below {self.least_length:.6g}.")
         outcomes = table(["under", "decides h0", "decides h1", "mean length"], rows)
-        return "\n\n".join([rule.format(*self.bounds), outcomes, "\n".join(lines)])
+        return "\n\n".join([rule, outcomes, "\n".join(lines)])
 
 
 def wald_bounds(alpha: float, beta: float) -> tuple[float, float]:
@@ -95,13 +122,15 @@ def sequential(
     *,
     alpha: float | None = None,
     beta: float | None = None,
+    max_length: int | None = None,
     truth: Any = None,
     tolerance: float | None = None,
 ) -> Sequential:
     """Evaluate the test with these ``bounds``, or design one for the errors ``alpha`` and ``beta``.
 
     A design minimises the average of the two mean lengths, and counts the overshoot. ``truth`` is
-    any third distribution under which to evaluate the test as well.
+    any third distribution under which to evaluate the test as well. With a ``max_length``, the
+    design is the best of all tests that decide by that many observations.
     """
     given = as_pair(pair)
     pair, truth = given.independent, given.truth if truth is None else truth
@@ -115,6 +144,15 @@ def sequential(
     step = pair.step if truth is None else Step.of(laws)
     surface, wald = surface_of(step, interval, tolerance), None
     evidence = given.held_out
+    notes = pair.notes + [note for law in laws[2:] for note in law.notes]
+    if max_length is not None:
+        require_count("max_length", max_length, 1)
+        if alpha is None or beta is None:
+            raise InputError("max_length needs alpha and beta, since the bounds then move")
+        if evidence:
+            raise InputError("max_length does not take a fitted pair, whose errors it cannot check")
+        rough = surface.to(Tolerances.all(ROUGH_ERRORS)).at(interval[None]).times[0][:2].mean()
+        return _truncated(pair, step, [alpha, beta], max_length, rough, tolerance, notes)
     if alpha is not None and beta is not None:
         if evidence:
             interval = _on_held_out(surface, interval, evidence, [alpha, beta])
@@ -123,7 +161,6 @@ def sequential(
             interval = designed(replace(surface, operator=walk(pair.step)), alpha, beta)
     exits = surface.at(interval[None])
     chances, times = exits.chances[0].clip(0, 1).tolist(), exits.times[0].tolist()
-    notes = pair.notes + [note for law in laws[2:] for note in law.notes]
     if evidence:
         limits = interval.tolist()
         chances[:2] = np.maximum(chances[:2], evidence.sequential_errors(limits)).tolist()
@@ -144,6 +181,35 @@ def sequential(
         accuracy=exits.accuracy,
         notes=notes,
         pair=pair,
+    )
+
+
+def _truncated(
+    pair: Pair,
+    step: Step,
+    targets: list[float],
+    max_length: int,
+    guess: float,
+    tolerance: float | None,
+    notes: list[str],
+) -> Sequential:
+    from pide.detection.truncated import truncated
+    from pide.sequential.joint.result import looks_of
+
+    best = truncated(step, np.array(targets), max_length, guess, tolerance)
+    looks, times = looks_of(best.trial), best.trial.stopped.mean_times.tolist()
+    return Sequential(
+        bounds=[looks[-1].lower, looks[-1].upper],
+        type1=float(best.trial.errors[0]),
+        type2=float(best.trial.errors[1]),
+        mean_length=times[:2],
+        truth=Behaviour(*best.trial.confusion[2].tolist(), *times[2:]) if times[2:] else None,  # type: ignore[call-arg]
+        wald_length=None,
+        accuracy=best.accuracy,
+        notes=notes,
+        pair=pair,
+        looks=looks,
+        least_length=best.least_time,
     )
 
 

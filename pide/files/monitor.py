@@ -145,11 +145,15 @@ class Monitor:
                 model, sensor = from_document(saved.model), None
             elif model.is_chart:
                 model = _with_thresholds(model, saved.bounds)
-            elif model.bounds is None:  # a design need not be repeated
+            elif (
+                model.bounds is None and model.rule == "rectangle"
+            ):  # a design need not be repeated
                 rows = saved.bounds * (1 if sensor is None else len(model.sensors))
                 model = replace(model, bounds=rows[: len(model.sensors)] if rows else None)
             resumed = cls(model, restart=saved.restart, sensor=sensor, gaps=saved.gaps)
-            if (resumed._document, resumed.tracker.bounds) != (saved.model, saved.bounds):
+            # A joint rule is designed again, from its model alone.
+            same_bounds = model.rule == "joint" or resumed.tracker.bounds == saved.bounds
+            if resumed._document != saved.model or not same_bounds:
                 raise InputError("it was saved with another model")
             resumed.tracker.resume(saved.state)
         resumed.trail, resumed.unreported = saved.trail, saved.unreported

@@ -38,12 +38,13 @@ def plot_history(result: History, path: str | Path | None) -> Figure:
             place = data.get_xaxis_transform()
             data.fill_between(times[rows], 0, shaded, step="pre", transform=place, **style)
         for ratio in rest:
-            (lower, upper), values = result.bounds[k], result.paths[k]
+            (lower, upper), values = result.rule.bounds[k], result.paths[k]
             margin = 0.5 * (upper - lower) or 1.0
             shown = values.clip(lower - margin, upper + margin)
             ratio.plot(*thinned(times, shown), color=INK, lw=0.7, drawstyle="steps-post")
-            ratio.axhline(upper, color=UPPER, ls="--", lw=1)
-            ratio.axhline(lower, color=LOWER, ls="--", lw=1)
+            if result.bounds:
+                ratio.axhline(upper, color=UPPER, ls="--", lw=1)
+                ratio.axhline(lower, color=LOWER, ls="--", lw=1)
             ratio.set_ylabel("log ratio")
         data.margins(x=0.005)
     time_axis(panels[-1, -1], times, 20)

@@ -15,6 +15,7 @@ from pide.levy import JumpLaw, LevyProcess
 from pide.levy.law import Tilted
 from pide.sequential.alarms.run import ChartRun
 from pide.sequential.evaluate import Evaluation
+from pide.sequential.joint.result import JointDesign, look_rows
 from pide.sequential.rule_table import rule_of
 from pide.sequential.run import History, Run
 from pide.sequential.times import label
@@ -29,7 +30,7 @@ def report(result: Any, path: str | Path | None = None) -> str:
 
     It holds its own pictures, loads nothing and runs no script.
     """
-    if isinstance(result, Evaluation | Run):
+    if isinstance(result, Evaluation | JointDesign | Run):
         template, context = "report.html", _of_test(result)
     elif isinstance(result, ChartRun) or hasattr(result, "steady_delay"):
         template, context = "charts.html", _of_charts(result)
@@ -61,7 +62,7 @@ def _of_charts(result: Any) -> dict[str, Any]:
     return own | {"model": rule.settled, "title": rule.title, "most": MAX_TESTS}
 
 
-def _of_test(result: Evaluation | Run) -> dict[str, Any]:
+def _of_test(result: Evaluation | JointDesign | Run) -> dict[str, Any]:
     run = result if isinstance(result, Run) else None
     evaluation = result.rule.evaluation if isinstance(result, Run) else result
     context: dict[str, Any] = {
@@ -70,6 +71,8 @@ def _of_test(result: Evaluation | Run) -> dict[str, Any]:
         "map": _embedded(evaluation.plot()),
         "run": run,
     }
+    if isinstance(evaluation, JointDesign) and evaluation.looks:
+        context["looks"] = look_rows(evaluation.looks)
     if run:
         context |= {"first": label(run.observations.times[0]), "picture": _embedded(run.plot())}
     if isinstance(run, History):

@@ -75,12 +75,7 @@ class Evaluation(Result):
         """The bracket and the figures of the decision time, by heading and world."""
         columns = {"ξ at least": self.sub_solution, "ξ": {w: 1 - e for w, e in self.error.items()}}
         columns["ξ at most"] = self.super_solution
-        if self.undecided:
-            columns[f"undecided at {self.model.deadline:g}"] = self.undecided
-        for world, by_level in (self.quantiles or {}).items():
-            for level, time in by_level.items():
-                columns.setdefault(f"{100 * float(level):g}% decided by", {})[world] = time
-        return columns
+        return columns | time_columns(self.model, self.undecided, self.quantiles)
 
     def _details(self) -> str:
         columns = self.details()
@@ -93,6 +88,16 @@ class Evaluation(Result):
 
     def _accuracy_line(self) -> str:
         return f"Estimated relative error: {self.accuracy:.1e}"
+
+
+def time_columns(
+    model: Model, undecided: dict[str, float] | None, quantiles: dict[str, dict[str, float]] | None
+) -> dict[str, dict[str, float]]:
+    columns = {f"undecided at {model.deadline:g}": undecided} if undecided else {}
+    for world, by_level in (quantiles or {}).items():
+        for level, time in by_level.items():
+            columns.setdefault(f"{100 * float(level):g}% decided by", {})[world] = time
+    return columns
 
 
 def evaluate(

@@ -64,6 +64,7 @@ class Model:
     pin: Mapping[str, float] = field(default_factory=dict)
     exact: bool = False
     deadline: float | None = None
+    max_time: float | None = None
     false_alarm_time: float | None = None
     thresholds: Thresholds | None = None
 
@@ -74,6 +75,8 @@ class Model:
             require_in_range(sampling_interval=self.sampling_interval)
         if self.deadline is not None:
             require_positive(deadline=self.deadline)
+        if self.max_time is not None:
+            require_positive(max_time=self.max_time)
         self._check_dependence()
         self._check_calm()
         if self.bounds is not None:

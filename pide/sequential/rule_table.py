@@ -26,6 +26,7 @@ _CHART_KEYS = "thresholds", "false_alarm_time", "weights"
 
 RULES = {
     "rectangle": RuleRow("rectangle:RectangleRule", (*_TEST_KEYS, "bounds", "pin", "exact")),
+    "joint": RuleRow("joint:JointRule", (*_TEST_KEYS, "max_time")),
     "cusum": RuleRow("cusum:Cusum", _CHART_KEYS, chart=True),
     "shiryaev-roberts": RuleRow("shiryaev_roberts:ShiryaevRoberts", _CHART_KEYS, chart=True),
 }

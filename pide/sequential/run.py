@@ -16,7 +16,7 @@ from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
 from pide.sequential.monitoring.status import RestartStatus, Status, status_fields
 from pide.sequential.observations import Observations, Rows, observe
-from pide.sequential.rules.rule import Rule
+from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.times import label
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Run(Status):
         return self.runner.model
 
     @property
-    def rule(self) -> Rule:
+    def rule(self) -> DecisionRule:
         return self.runner.rule
 
     @property

@@ -21,10 +21,6 @@ from .refinement.choice import checked_tolerance as checked_tolerance
 from .refinement.level import TINY as TINY
 from .sketch import Sketch as Sketch
 from .solution import Solution as Solution
-from .surface import Surface as Surface
-from .tensor.compression import compressed as compressed
-from .time.last_exit import last_exit_times as last_exit_times
-from .time.law import ExitTime as ExitTime
 from .stopping.level import Stopper as Stopper
 from .stopping.looks import Looks as Looks
 from .stopping.policy import GO_ON as GO_ON
@@ -36,3 +32,7 @@ from .stopping.problem import Costs as Costs
 from .stopping.problem import Hidden as Hidden
 from .stopping.problem import Window as Window
 from .stopping.sweeps import Stopped as Stopped
+from .surface import Surface as Surface
+from .tensor.compression import compressed as compressed
+from .time.last_exit import last_exit_times as last_exit_times
+from .time.law import ExitTime as ExitTime

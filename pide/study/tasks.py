@@ -32,7 +32,7 @@ def _solving(name: str) -> Callable[..., Callable[[], Any]]:
         model = from_document(document)
         checked_tolerance(options.get("tolerance"), checked_solver(options.get("solver", "tensor")))
         rule = rule_of(model)
-        if name == "design" or (name == "simulate" and not rule.is_stated):
+        if name == "design" or model.rule == "joint" or (name == "simulate" and not rule.is_stated):
             rule.require_goal()
         elif not rule.is_stated:
             raise InputError(f"evaluate needs {'thresholds' if model.is_chart else 'bounds'}")
@@ -51,9 +51,10 @@ def _rates(document: Row, folder: Path) -> Callable[[], Any]:
 _RUN_LENGTHS = "thresholds", "mean_time_between_false_alarms", "delay", "steady_delay"
 _FIRST, _TIMES = ("bounds", "error", "mean_time", *_RUN_LENGTHS), ("undecided", "quantiles")
 _DESIGNED = "average_time", "wald_time", "binding", "accuracy", "information_time"
+_JOINT = "least_time", "rectangle_time", "fixed_time"
 _SOLVING = "tolerance", "solver", "quantiles"
 TASKS = {
-    "design": Task(_solving("design"), _FIRST + _DESIGNED + _TIMES, _SOLVING),
+    "design": Task(_solving("design"), _FIRST + _DESIGNED + _JOINT + _TIMES, _SOLVING),
     "evaluate": Task(_solving("evaluate"), (*_FIRST, "accuracy", *_TIMES), _SOLVING),
     "simulate": Task(
         _solving("simulate"), (*_FIRST, "undecided", "standard_error", "seed"), ("paths",), True

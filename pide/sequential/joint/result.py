@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 SHOWN_LOOKS = 60
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Look(Result):
     """At this ``time``, decide 0 if the ratio is at most ``lower``, and 1 if at least ``upper``.
 
@@ -115,7 +115,7 @@ class JointDesign(Result):
             "The shortest test of fixed length": self.fixed_time,
         }
         return [f"Average time: {self.average_time:.6g}"] + [
-            f"{name}: {time:.6g} ({time / self.average_time - 1:+.2%})"
+            f"{name}: {time:.6g} ({time / self.average_time - 1:+.3%})"
             for name, time in others.items()
             if time is not None
         ]

@@ -31,6 +31,7 @@ class Best:
     least_time: float
     accuracy: float
     looks: Looks
+    is_smooth: bool
     fixed_time: float | None
 
 
@@ -65,7 +66,7 @@ def best_rule(
     if rough.horizon < deadline:
         cost_error += _gain_from_waiting(Stopper(hidden, rough), search)
     least = max(min(search.bound, trial.time) - cost_error, interval)
-    return Best(trial, least, accuracy, stopper.looks, fixed)
+    return Best(trial, least, accuracy, stopper.looks, stopper.is_smooth, fixed)
 
 
 class TooSoon(InputError):

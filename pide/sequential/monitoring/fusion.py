@@ -12,6 +12,8 @@ class FusionCentre:
         require_model(model)
         if model.is_chart:
             raise InputError("a fusion centre joins a test's decisions, and charts make none")
+        if model.rule == "joint":
+            raise InputError('under rule = "joint" the centre needs the data; use a Monitor')
         self.model = model
         self.reset()
 

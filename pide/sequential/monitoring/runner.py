@@ -39,7 +39,7 @@ class Runner:
         self.rule = rule
         self.model = model = rule.settled
         self.interval = interval = model.sampling_interval or math.nan
-        self.bounds: list[list[float]] = rule.bounds.tolist()
+        self.bounds: list[list[float]] = rule.intervals
         self.kinds = [sensor.observe for sensor in model.sensors]
         self.lead_in = lead_in(self.kinds)
         self.worlds = model.worlds

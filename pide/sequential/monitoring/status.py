@@ -1,6 +1,7 @@
 """Where a test stands."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from pide.results import Result, table
@@ -20,6 +21,8 @@ class Status(Result):
     in each decision; ``neither`` counts those of them in which the data fit neither hypothesis.
     ``read`` says what was read, unless a program fed the values.
     ``missing_rows`` counts the ticks of an even clock that the increments passed over.
+    ``deadline_passed`` says whether the model's deadline, if any, came before a decision. There are
+    no ``bounds`` for a joint rule whose region is no rectangle.
     """
 
     decision: str | None
@@ -31,10 +34,12 @@ class Status(Result):
     until: Label | None
     counts: dict[str, int]
     neither: dict[str, int]
+    deadline_passed: bool | None = field(default=None, kw_only=True)
     read: Read | None = field(default=None, kw_only=True)
 
     def as_dict(self) -> dict[str, Any]:
-        return {key: v for key, v in super().as_dict().items() if key != "read" or self.read}
+        optional = "read", "deadline_passed"
+        return {k: v for k, v in super().as_dict().items() if k not in optional or v is not None}
 
     def __repr__(self) -> str:
         rows = [
@@ -46,9 +51,10 @@ class Status(Result):
                 s.llr,
                 *pair,
             ]
-            for s, pair in zip(self.sensors, self.bounds, strict=True)
+            for s, pair in zip_longest(self.sensors, self.bounds, fillvalue=())
         ]
-        header = ["sensor", "decision", "at", "steps", "log ratio", "lower bound", "upper bound"]
+        header = ["sensor", "decision", "at", "steps", "log ratio"]
+        header += ["lower bound", "upper bound"] * bool(self.bounds)
         return "\n\n".join([table(header, rows), "\n".join(self.summary())])
 
     def summary(self) -> list[str]:
@@ -57,6 +63,11 @@ class Status(Result):
             lines = [f"Decision: {self.decision} at {self.at}"]
         else:
             lines = ["Undecided" if self.until is None else f"Undecided at {self.until}"]
+        if self.deadline_passed:
+            lines.append(
+                "The deadline passed with no decision. The promised errors are those of a test "
+                'that goes on; rule = "joint" with max_time decides in time.'
+            )
         lines += [
             f"{own.name} decided on an increment that fits neither hypothesis."
             for own in self.sensors
@@ -71,6 +82,14 @@ class Status(Result):
         return lines
 
 
+def _is_overdue(runner: Runner, state: State) -> bool | None:
+    if runner.model.deadline is None:
+        return None
+    # An undecided test cannot end before its next row.
+    earliest_end = max(state.steps) + state.skipped + (not state.decided)
+    return earliest_end * runner.interval > runner.model.deadline * (1 + 1e-12)
+
+
 def status_fields(runner: Runner, state: State) -> dict[str, Any]:
     """The fields of a `Status`."""
     kinds = map(sensor_label, state.verdicts, state.strays)
@@ -83,6 +102,7 @@ def status_fields(runner: Runner, state: State) -> dict[str, Any]:
         "at": max(sensors, key=lambda sensor: sensor.steps).at if decided else None,
         "sensors": sensors,
         "bounds": runner.bounds,
+        "deadline_passed": _is_overdue(runner, state),
         "dropped_rows": state.dropped,
         "missing_rows": state.missing,
         "until": state.last_time,

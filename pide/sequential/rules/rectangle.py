@@ -23,6 +23,11 @@ class Intervals(NamedTuple):
     second_lower: float
     second_upper: float
 
+    @classmethod
+    def of(cls, bounds: Array, ties: Array) -> "Intervals":
+        limits = bounds + np.outer(ties, [1, -1])
+        return cls(*limits[0].tolist(), *limits[-1].tolist())
+
     def verdicts(self, first: float, second: float, intervals: float) -> tuple[int, int]:
         return (
             verdict(first, self.first_lower, self.first_upper),
@@ -74,8 +79,7 @@ class RectangleRule(DecisionRule):
         return replace(self.model, bounds=self.bounds.tolist())
 
     def region(self, ties: Array) -> Intervals:
-        limits = self.bounds + np.outer(ties, [1, -1])
-        return Intervals(*limits[0].tolist(), *limits[-1].tolist())
+        return Intervals.of(self.bounds, ties)
 
     def require_goal(self) -> None:
         goal_of(self.model)

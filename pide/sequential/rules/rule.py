@@ -82,6 +82,11 @@ class DecisionRule(Rule):
     def bounds(self) -> Array:
         """[sensor, lower or upper]: where each ratio stops, or about how far it may go."""
 
+    @property
+    def intervals(self) -> list[list[float]]:
+        """The `bounds` if each ratio stops at them, and otherwise none."""
+        return self.bounds.tolist()
+
     @abstractmethod
     def region(self, ties: Array) -> Region:
         """Where sampled ratios stop. One within its ``ties[sensor]`` of a bound is on it."""

@@ -12,6 +12,8 @@ import numpy as np
 from pide.errors import require_count
 from pide.numerics import Array
 
+# Towards a wrong decision: all the way, and halfway, where paths stay undecided until a deadline.
+TILT_SHARES = 1.0, 0.5
 BLOCK = 4096
 MAX_DRAWS = 2e11  # about an hour on two cores
 MIN_PATHS, DEFAULT_PATHS, MAX_PATHS = 100, 100_000, 10**10
@@ -38,6 +40,9 @@ class PathPlan:
 
     u and t are the ratio and the clock of sensor ``lead`` when it stops. The kernel fills
     out[path, sensor] with that sensor's last ratio, its time of stopping and its decision.
+
+    Where both sensors stop together, a plan may instead be one of a ``mixture``, whose rows
+    (a₁, a₂, g) stand for the laws times e^{a·u − g·t}. Its paths are weighed against all of them.
     """
 
     kernel: Callable[[Any, np.random.Generator, Array], None]
@@ -46,6 +51,11 @@ class PathPlan:
     lead: int | None = None
     tilt: float = 0.0
     growth: float = 0.0
+    mixture: Array | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.lead is not None or self.mixture is not None
 
     def sums(self, paths: int, rng: np.random.Generator, deadline: float) -> Array:
         """The sums [1, 2] of the scores and of their squares.
@@ -58,7 +68,10 @@ class PathPlan:
         ratios, clocks, decisions = out.T.copy()  # NumPy is slow along an axis of two
         wrong = decisions != np.array(self.world)[:, None]
         sets, weights = wrong[-1] + 2 * wrong[:-1].sum(axis=0), np.ones(paths)
-        if self.lead is not None:
+        if self.mixture is not None:
+            logs = self.mixture @ [ratios[0], ratios[-1], -clocks[0]]
+            weights = np.exp(-np.logaddexp.reduce(logs)) * (sets > 0)
+        elif self.lead is not None:
             chosen = wrong[self.lead]
             logs = self.growth * clocks[self.lead][chosen] - self.tilt * ratios[self.lead][chosen]
             sets, weights = sets[chosen], np.exp(logs) / wrong.sum(axis=0)[chosen]
@@ -95,7 +108,7 @@ def averages(
     for key, (plan, paths) in plans.items():
         mean, square = totals[key] / paths
         # What no path happened to do may still be done by about one in as many paths.
-        unseen = (np.ones_like(mean) if plan.lead is None else mean) / paths
+        unseen = (mean if plan.is_weighted else np.ones_like(mean)) / paths
         unseen[-2] = 0
         totals[key] = np.array([mean, np.maximum((square - mean**2) / (paths - 1), unseen**2)])
     return totals

@@ -45,10 +45,12 @@ class RareSteps:
                 table_given(ratio, abs(correlation), shock_rate, m) for m in self.counts.tolist()
             ]
 
-    def lead(self, sensor: int, i: int, wrong_bound: float) -> tuple[Lead, float, float]:
+    def lead(
+        self, sensor: int, i: int, wrong_bound: float, share: float = 1.0
+    ) -> tuple[Lead, float, float]:
         """Under hypothesis i: the law, its tilt, and the log of the mass that it was scaled by."""
         sign = 1 - 2 * i
-        tilt = sign * self._strength(i, sign * wrong_bound)
+        tilt = share * sign * self._strength(i, sign * wrong_bound)
         logs = self.logs[i] + tilt * self.steps
         growth = float(logsumexp(logs))
         steps = lookup.histogram(self.steps, np.exp(logs - growth))

@@ -1,6 +1,7 @@
 """The simulator of a model that is observed every ``sampling_interval``."""
 
 from functools import cache, cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.ratio.operator import sampled_ratios
-from pide.sequential.simulation.plan import PathPlan
+from pide.sequential.simulation.plan import TILT_SHARES, PathPlan
 from pide.sequential.simulation.rare import NO_LEAD, RareSteps
 from pide.sequential.simulation.sampled_paths import Lead, Walks, draw_rows, sampled_paths
 from pide.sequential.simulation.sources import poisson, source
@@ -48,6 +49,15 @@ class SampledSimulator:
         law, tilt, growth = (NO_LEAD, 0.0, 0.0) if lead is None else self._lead(lead, world[lead])
         walks = self._walks(world, law)
         return PathPlan(sampled_paths, walks, world, lead, tilt, growth / self.interval)
+
+    def mixed_plans(self, world: list[int]) -> list[PathPlan]:
+        """Paths on which independent sensors, which stop together, tend to go wrong."""
+        laws, rows = [], []
+        for (k, i), share in product(enumerate(world), TILT_SHARES):
+            law, tilt, growth = self._rare(k).lead(k, i, self.bounds[k, 1 - i], share)
+            laws.append(self._walks(world, law))
+            rows.append([tilt * (k == 0), tilt * (k == 1), growth / self.interval])
+        return [PathPlan(sampled_paths, law, world, mixture=np.array(rows)) for law in laws]
 
     def increments(self, world: list[int], rows: int, rng: np.random.Generator) -> Array:
         """[sensor, row]"""

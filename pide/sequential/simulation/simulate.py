@@ -12,13 +12,23 @@ from pide.numerics.threads import one_thread
 from pide.results import Result, table
 from pide.sequential.model import Model
 from pide.sequential.simulation.continuous import ContinuousSimulator
-from pide.sequential.simulation.plan import DEFAULT_PATHS, MAX_DRAWS, MAX_PATHS, MIN_PATHS, averages
+from pide.sequential.simulation.looked import LookedSimulator
+from pide.sequential.simulation.plan import (
+    DEFAULT_PATHS,
+    MAX_DRAWS,
+    MAX_PATHS,
+    MIN_PATHS,
+    PathPlan,
+    averages,
+)
 from pide.sequential.simulation.sampled import SampledSimulator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from pide.sequential.rules.rule import DecisionRule
+
+type Simulator = ContinuousSimulator | LookedSimulator | SampledSimulator
 
 PILOT_PATHS = 1000
 RARE = 0.01
@@ -54,7 +64,7 @@ class Simulation(Result):
         return plot_simulation(self, path)
 
     def __repr__(self) -> str:
-        bounds = [[name, *pair] for name, pair in zip(self.model.names, self.bounds, strict=True)]
+        bounds = [[name, *pair] for name, pair in zip(self.model.names, self.bounds, strict=False)]
         header, rows = ["world"], [[world] for world in self.error]
         for key, errors in self.standard_error.items():
             header += [key.replace("_", " "), "±"]
@@ -65,28 +75,23 @@ class Simulation(Result):
             notes.append(
                 f"By importance sampling: the errors of {', '.join(self.importance_sampled)}."
             )
-        parts = table(["sensor", "lower bound", "upper bound"], bounds), table(header, rows)
-        return "\n\n".join([*parts, "\n".join(notes)])
+        parts = [table(["sensor", "lower bound", "upper bound"], bounds)] * bool(bounds)
+        return "\n\n".join([*parts, table(header, rows), "\n".join(notes)])
 
 
 def simulate_test(rule: "DecisionRule", paths: int | None, seed: int) -> Simulation:
     paths = DEFAULT_PATHS if paths is None else paths
     require_count("paths", paths, MIN_PATHS, MAX_PATHS)
     require_count("seed", seed, 0)
-    model, rectangle = rule.model, rule.bounds
+    model = rule.model
     with one_thread():
-        interval = model.sampling_interval
-        simulator = (
-            SampledSimulator(model, interval, rule)
-            if interval
-            else ContinuousSimulator(model, rectangle, paths)
-        )
+        simulator = _simulator(rule, paths)
         if (draws := simulator.cost * len(model.worlds)) * (paths + PILOT_PATHS) > MAX_DRAWS:
             raise InputError(
                 f"{paths:,} paths of about {draws:.1g} steps each are past the limit of "
                 f"{MAX_DRAWS:g} steps; ask for fewer"
             )
-        means, variances, rare = _estimates(simulator, model, paths, seed)
+        means, variances, rare = _estimates(simulator, rule, paths, seed)
 
     def by_world(values: Any) -> dict[str, float]:
         return dict(zip(model.worlds, values.tolist(), strict=True))
@@ -95,7 +100,7 @@ def simulate_test(rule: "DecisionRule", paths: int | None, seed: int) -> Simulat
     found: dict[str, Any] = {key: by_world(means[:, k]) for key, k in figures.items()}
     places = np.arange(len(model.worlds))
     return Simulation(
-        bounds=rectangle.tolist(),
+        bounds=rule.intervals,
         confusion={w: by_world(means[i, i ^ places]) for i, w in enumerate(model.worlds)},
         standard_error={key: by_world(np.sqrt(variances[:, k])) for key, k in figures.items()},
         importance_sampled=[model.worlds[i] for i in rare],
@@ -107,10 +112,31 @@ def simulate_test(rule: "DecisionRule", paths: int | None, seed: int) -> Simulat
     )
 
 
+def _simulator(rule: "DecisionRule", paths: int) -> Simulator:
+    model = rule.model
+    if model.sampling_interval:
+        return SampledSimulator(model, model.sampling_interval, rule)
+    if rule.intervals:
+        return ContinuousSimulator(model, rule.bounds, paths)
+    return LookedSimulator(rule, paths)
+
+
+def _weighted_plans(
+    simulator: Any, rule: "DecisionRule", world: list[int], paths: int
+) -> list[PathPlan]:
+    """Those whose scores add up to the world's errors."""
+    if rule.intervals:
+        return [simulator.plan(world, lead) for lead in range(len(world))]
+    if rule.evaluation.region.policy.rates.any():  # the ratios are correlated Brownian motions
+        simulator = LookedSimulator(rule, paths)
+    return simulator.mixed_plans(world)
+
+
 def _estimates(
-    simulator: ContinuousSimulator | SampledSimulator, model: Model, paths: int, seed: int
+    simulator: Simulator, rule: "DecisionRule", paths: int, seed: int
 ) -> tuple[Any, Any, list[int]]:
     """The mean scores [world, score], their variances, and the worlds whose errors are rare."""
+    model = rule.model
     worlds, deadline = [list(map(int, world)) for world in model.worlds], model.deadline or math.inf
     plain = [simulator.plan(world) for world in worlds]
     # A pilot of its own chooses the method, so that the choice cannot bias the estimate.
@@ -119,15 +145,14 @@ def _estimates(
     )
     rare = [i for i in range(len(worlds)) if pilot[_PILOT, i][0, -3] < max(RARE, 50 / paths)]
     plans: dict[tuple[int, ...], Any] = {(_PLAIN, i): (plan, paths) for i, plan in enumerate(plain)}
-    leads = range(len(model.sensors))
     for i in rare:
-        plans |= {
-            (_WEIGHTED, i, k): (simulator.plan(worlds[i], k), max(paths // 2, MIN_PATHS))
-            for k in leads
-        }
+        weighted = _weighted_plans(simulator, rule, worlds[i], paths)
+        each = max(paths // max(len(weighted), 2), MIN_PATHS)
+        plans |= {(_WEIGHTED, i, k): (plan, each) for k, plan in enumerate(weighted)}
     found = averages(plans, seed, deadline)
     for i in rare:
-        found[_PLAIN, i][:, :-2] = sum(found[_WEIGHTED, i, k] for k in leads)[:, :-2]  # type: ignore[index]
+        parts = [own for key, own in found.items() if key[:2] == (_WEIGHTED, i)]
+        found[_PLAIN, i][:, :-2] = np.sum(parts, axis=0)[:, :-2]
         found[_PLAIN, i][0, 0] = 1 - found[_PLAIN, i][0, -3]
     means, variances = np.stack([found[_PLAIN, i] for i in range(len(worlds))], axis=1)
     return means, variances, rare

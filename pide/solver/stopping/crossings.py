@@ -30,7 +30,9 @@ compiled = compiler(error_model="numpy")
 def cubic(values: Four, s: float) -> float:
     """Through values at −1, 0, 1 and 2."""
     a, b, c, d = values
-    return b + s * (c - a / 3 - b / 2 - d / 6 + s * ((a + c) / 2 - b + s * ((d - a) / 6 + (b - c) / 2)))
+    return b + s * (
+        c - a / 3 - b / 2 - d / 6 + s * ((a + c) / 2 - b + s * ((d - a) / 6 + (b - c) / 2))
+    )
 
 
 @inlined
@@ -91,11 +93,11 @@ def _record(
         share = along**2 / (along**2 + across**2 + _TINY)
     stride = di * costs.shape[2] + dj
     out[0], out[1], out[2], out[3] = i * costs.shape[2] + j - stride, stride, first, second
-    # The integrals up to s of the nodes' cardinal functions, less what the plain sum counts.
-    out[4] = share * (1 - s * s * (2 - s) ** 2) / 24
-    out[5] = share * (-0.5 + s * (1 + s * (-1 / 4 + s * (-1 / 3 + s / 8))))
-    out[6] = share * (-1 / 24 + s * s * (1 / 2 + s * (1 / 6 - s / 8)))
-    out[7] = share * s * s * (s * s - 2) / 24
+    # The cubic's integral from 0 to s, and Gregory's terms for a sum that ends at 0.
+    out[4] = share * (19 / 720 - s * s * (2 - s) ** 2 / 24)
+    out[5] = share * (-327 / 720 + s * (1 + s * (-1 / 4 + s * (-1 / 3 + s / 8))))
+    out[6] = share * (-63 / 720 + s * s * (1 / 2 + s * (1 / 6 - s / 8)))
+    out[7] = share * (11 / 720 + s * s * (s * s - 2) / 24)
 
 
 @compiled

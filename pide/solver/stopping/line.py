@@ -14,6 +14,7 @@ from pide.solver.stopping.problem import Hidden
 
 _LATTICE_SLACK = 1e-8  # of a spacing
 _FINEST_LATTICE = 1e-3  # in scales
+_CREEP = 0.2451, 0.4302  # spacings in a look, by axis: the most even sequence in a square
 _END_NODES = 3  # past where a process can get, so that no stencil is cut short
 
 
@@ -43,11 +44,12 @@ class Layout:
     """Chooses the grid of an ``axis``.
 
     Steps on a lattice are followed exactly. Where steps cluster, the grid travels with the largest
-    cluster, which then stays on a node.
+    cluster, which then stays on a node. Any other grid creeps, so that a boundary that stands still
+    meets its cells at every phase, and their errors cancel.
     """
 
     def __init__(self, hidden: Hidden, axis: int, looks: Looks) -> None:
-        self.hidden, self.looks = hidden, looks
+        self.hidden, self.axis, self.looks = hidden, axis, looks
         self.process, self.window = hidden.operator.axes[axis], hidden.windows[axis]
         self.is_walk = bool(hidden.interval) and self.process.jumps is not None
         self.stride = int(looks.strides[0])
@@ -55,7 +57,8 @@ class Layout:
 
     def line(self, fineness: float) -> Line:
         spacing = self.lattice or self.spacing / fineness
-        velocity = 0.0 if self.smooth else self._cluster_velocity
+        creep = _CREEP[self.axis] * spacing / (self.stride * self.looks.tick)
+        velocity = creep if self.smooth else self._cluster_velocity
         times = np.append(0.0, self.looks.times)
         low, high = self._ends(times, fineness, spacing) - velocity * times
         firsts, lasts = np.floor(low / spacing).astype(int), np.ceil(high / spacing).astype(int)

@@ -3,18 +3,16 @@
 import numpy as np
 
 from pide.numerics import Array
-from pide.numerics.compiling import compiler
-
-vectorised = compiler(error_model="numpy", fastmath={"contract", "reassoc"})
+from pide.numerics.kernels import compiled
 
 
-@vectorised
+@compiled
 def _add(out: Array, weight: float, values: Array) -> None:
     for j in range(len(out)):
         out[j] += weight * values[j]
 
 
-@vectorised
+@compiled
 def _correlate(out: Array, weights: Array, values: Array) -> None:
     """Adds Σ weights[k]·values[j + k], four terms in each pass over the row."""
     whole, count = len(weights) // 4 * 4, len(out)
@@ -27,7 +25,7 @@ def _correlate(out: Array, weights: Array, values: Array) -> None:
         _add(out, weights[k], values[k:])
 
 
-@vectorised
+@compiled
 def _combine(out: Array, weights: Array, values: Array, first: int) -> None:
     """Adds Σ weights[k]·values[first + k], likewise. Rows past an end are that end."""
     whole, last = len(weights) // 4 * 4, len(values) - 1
@@ -41,7 +39,7 @@ def _combine(out: Array, weights: Array, values: Array, first: int) -> None:
         _add(out, weights[k], values[min(max(first + k, 0), last)])
 
 
-@vectorised
+@compiled
 def mean_over_rows(values: Array, weights: Array, shift: int, rows: int) -> Array:
     """The mean of the values after a move, in which weight k takes row i to i + shift + k."""
     out = np.zeros((rows, values.shape[1]))
@@ -50,7 +48,7 @@ def mean_over_rows(values: Array, weights: Array, shift: int, rows: int) -> Arra
     return out
 
 
-@vectorised
+@compiled
 def mean_over_columns(values: Array, weights: Array, shift: int, out: Array) -> None:
     padded, last = np.empty(out.shape[1] + len(weights) - 1), values.shape[1] - 1
     out[:] = 0.0
@@ -61,7 +59,7 @@ def mean_over_columns(values: Array, weights: Array, shift: int, out: Array) -> 
         _correlate(out[i], weights, padded)
 
 
-@vectorised
+@compiled
 def moved_over_rows(masses: Array, weights: Array, shift: int, out: Array) -> None:
     """The transpose of `mean_over_rows`."""
     backwards, taps = weights[::-1].copy(), len(weights)
@@ -72,7 +70,7 @@ def moved_over_rows(masses: Array, weights: Array, shift: int, out: Array) -> No
         _combine(row, backwards[low:high], masses, i - taps + 1 + low)
 
 
-@vectorised
+@compiled
 def moved_over_columns(masses: Array, weights: Array, shift: int, columns: int) -> Array:
     backwards, taps, count = weights[::-1].copy(), len(weights), masses.shape[1]
     out, padded = np.zeros((len(masses), columns)), np.zeros(count + 2 * (taps - 1))
@@ -88,7 +86,7 @@ def moved_over_columns(masses: Array, weights: Array, shift: int, columns: int) 
     return out
 
 
-@vectorised
+@compiled
 def likelihoods(slopes: Array, offsets: Array, first: float, spacing: float, count: int) -> Array:
     """[case, node]: one axis's factor of each case's likelihood, the largest being 1."""
     out = np.empty((len(slopes), count))
@@ -102,7 +100,7 @@ def likelihoods(slopes: Array, offsets: Array, first: float, spacing: float, cou
     return out
 
 
-@vectorised
+@compiled
 def weigh(
     by_row: Array, by_column: Array, ahead: Array, waiting: Array, final: Array, table: Array
 ) -> Array:
@@ -135,7 +133,7 @@ def weigh(
     return costs
 
 
-@vectorised
+@compiled
 def cheapest(costs: Array, choices: Array) -> Array:
     """The least cost at each node. ``choices`` gets its option; ties go to the first."""
     values = costs[0].copy()
@@ -149,7 +147,7 @@ def cheapest(costs: Array, choices: Array) -> Array:
     return values
 
 
-@vectorised
+@compiled
 def stop(masses: Array, choices: Array, crossings: Array, ended: Array) -> None:
     """Move one case's masses that stop to ``ended[option]``. The option past those goes on."""
     flat, chosen, going = masses.reshape(-1), choices.reshape(-1), len(ended)

@@ -34,9 +34,16 @@ class Policy(NamedTuple):
 @inlined
 def _in_row(policy: Policy, look: int, row: int, place: float) -> float:
     rows, columns = policy.shapes[look, 0], policy.shapes[look, 1]
-    start, j, table = policy.starts[look] + min(max(row, 0), rows - 1) * columns, int(place), policy.table
+    start, j, table = (
+        policy.starts[look] + min(max(row, 0), rows - 1) * columns,
+        int(place),
+        policy.table,
+    )
     a, b = float(table[start + max(j - 1, 0)]), float(table[start + j])
-    c, d = float(table[start + min(j + 1, columns - 1)]), float(table[start + min(j + 2, columns - 1)])
+    c, d = (
+        float(table[start + min(j + 1, columns - 1)]),
+        float(table[start + min(j + 2, columns - 1)]),
+    )
     return cubic((np.float64(a), np.float64(b), np.float64(c), np.float64(d)), place - j)
 
 
