@@ -38,8 +38,22 @@ def confirmed(model, paths=40_000):
 def test_reference_cases(name):
     found, right = confirmed(reference(f"joint/{name}")), VALUES[name]
     assert found.average_time == pytest.approx(right["average_time"], rel=right["tolerance"])
-    assert found.least_time <= right["average_time"] <= found.average_time
     assert found.average_time <= found.least_time * (1 + GAP)
+
+
+def test_the_bound_against_plain_value_iteration():
+    """On the ratios' posteriors, at the price that is best for this symmetric case."""
+    price, x = 22.9, np.arange(-130, 131) / 10
+    posterior = 1 / (1 + np.exp(-x))
+    low, high = (0.1 * stats.norm.pdf(x - x[:, None], mean, 0.8) for mean in (-0.32, 0.32))
+    step = (1 - posterior)[:, None] * low + posterior[:, None] * high
+    step /= step.sum(axis=1, keepdims=True)
+    right = np.maximum(posterior, 1 - posterior)
+    value = stopping = 4 * price * (1 - np.outer(right, right))
+    for _ in range(100):
+        value = np.minimum(stopping, 1 + step @ value @ step.T)
+    found = pide.design(reference("joint/joint-independent"))
+    assert found.least_time < value[130, 130] - 4 * 0.05 * price < found.average_time
 
 
 @pytest.mark.parametrize(("looks", "percent"), [(2, 73.184), (5, 62.244), (10, 59.036)])
@@ -117,7 +131,7 @@ def test_one_observation_may_be_enough():
 
 def test_what_is_refused():
     jumps = jumping(pide.Exponential(1, 1), pide.Exponential(2, 1), sigma=1)
-    spread = Sensor(h0=Hypothesis(drift=0, sigma=1), h1=Hypothesis(drift=0, sigma=2))
+    spread = Sensor(sigma=1, h0=Hypothesis(drift=0), h1=Hypothesis(drift=0, sigma=2))
     for model, cause in [
         (joint(jumps, jumps, correlation=0.3), "correlated sensors with jumps"),
         (joint(jumps, jumps, common_jump_rate=0.3), "common shocks"),

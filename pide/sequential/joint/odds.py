@@ -12,9 +12,9 @@ from pide.sequential.ratio.continuous import continuous_ratio
 from pide.sequential.ratio.sampled import SampledRatio
 from pide.solver import Hidden, Operator, Process, Steps, Window
 
-SURE = 8.0  # past the log of the smallest target by this, more evidence changes nothing
+# Past the log of the smallest target by this, more evidence changes nothing; by the sensors.
+SURE = {1: 12.0, 2: 7.0}
 NEGLIGIBLE = 1e-6  # of the smallest target
-SLANT = 1.3  # correlation slants the undecided strips, which then leave the window later
 STEEPEST = 2.0  # the most that the stronger sensor's odds may shorten the second axis's scale
 STEP_MARGIN = 3.0  # standard deviations of one step
 
@@ -23,7 +23,7 @@ def of_independent(operator: Operator, smallest_target: float) -> Hidden:
     """Each axis is a ratio. One axis alone may have more variants, which are only followed."""
     worlds = np.array(list(product((0, 1), repeat=len(operator.axes))))
     variants = np.array(list(product(*map(range, operator.variants))))
-    windows = (Window(SURE - math.log(smallest_target)),) * len(operator.axes)
+    windows = (Window(SURE[len(operator.axes)] - math.log(smallest_target)),) * len(operator.axes)
     negligible = NEGLIGIBLE * smallest_target
     return Hidden(operator, variants, 1.0 * worlds, np.zeros(len(worlds)), windows, negligible)
 
@@ -93,10 +93,10 @@ def _of_correlated(operator: Operator, correlation: float, target: float) -> tup
 
     # A path is undecided for long only if it stays halfway between two neighbouring worlds.
     halfway = (drifts[[0, 0, 3, 3]] + drifts[[1, 2, 1, 2]]) / 2
-    margin, slopes = SURE - math.log(target), abs(mix * thetas)
+    margin, slopes = SURE[2] - math.log(target), abs(mix * thetas)
     own = slopes[1 - strong]
     window = Window(
-        SLANT * margin / own + STEP_MARGIN * math.sqrt(operator.clock.interval),
+        margin / own + STEP_MARGIN * math.sqrt(operator.clock.interval),
         1 / np.clip(slopes[strong], own, STEEPEST * own),
         (halfway.min(), halfway.max()),
     )

@@ -73,26 +73,24 @@ class PriceSearch:
 
     def __init__(self, goal: Goal, logs: Array) -> None:
         self.goal, self.logs = goal, logs
-        self.jacobian: Array | None = None
+        # At first each error is taken to be inversely proportional to its own price.
+        self.jacobian: Array | None = -np.eye(len(logs))
+        self.solved: Stopped | None = None  # the rule at these logs, if the caller has it
         self.bound = 0.0  # the best from the latest search
 
     def meet(
-        self,
-        solve: Callable[[Costs], Stopped],
-        smooth: bool,
-        margin: float,
-        slack: float,
-        first: Stopped | None = None,
+        self, solve: Callable[[Costs], Stopped], smooth: bool, margin: float, slack: float
     ) -> Trial | None:
         """The fastest rule found whose errors are a relative ``margin`` below their targets.
 
-        It ends when they are within a further ``slack``. ``first`` is the rule at the present logs.
+        It ends when they are within a further ``slack``.
         """
 
         def tried(logs: Array) -> Trial:
             return Trial(self.goal, logs, solve(costs_of(self.goal, logs)))
 
-        trial = tried(self.logs) if first is None else Trial(self.goal, self.logs, first)
+        trial = Trial(self.goal, self.logs, self.solved) if self.solved else tried(self.logs)
+        self.solved = None
         best, aim, stalls, self.bound = None, margin + slack / 2, 0, 0.0
         for count in range(MOST_TRIALS):
             self.logs, self.bound = trial.logs, max(self.bound, trial.bound)
@@ -107,14 +105,16 @@ class PriceSearch:
             if self.jacobian is None:
                 self.jacobian = _differences(tried, trial, smooth)
             step = _step(self.jacobian, trial.excess + aim)
-            before, trial = trial, tried(trial.logs + step)
-            closer = np.linalg.norm(trial.excess + aim) / np.linalg.norm(before.excess + aim)
+            before = trial.excess
+            del trial  # its table is large
+            trial = tried(self.logs + step)
+            closer = np.linalg.norm(trial.excess + aim) / np.linalg.norm(before + aim)
             is_long = abs(step).max() > DIFFERENCE_IN_STEPS
             stalls += closer > 0.7 and (count >= 2 * PATIENCE or not is_long)
             if is_long and closer > 0.5:
                 self.jacobian = None
             elif is_long or (smooth and abs(step).max() > slack):  # Broyden's update
-                missed = trial.excess - before.excess - self.jacobian @ step
+                missed = trial.excess - before - self.jacobian @ step
                 self.jacobian = self.jacobian + np.outer(missed, step) / (step @ step)
         if best is not None:
             self.logs = best.logs

@@ -72,9 +72,9 @@ class JointDesign(Result):
 
     No rule that meets them can have an ``average_time`` below ``least_time``. ``rectangle_time`` is
     that of the best rectangle, ``rectangle_bounds``, which keeps no deadline. With a ``max_time``,
-    ``fixed_time`` is the length of the shortest test of fixed length. One sensor has ``looks``, each
-    a `Look`. If the rectangle is itself the rule, ``bounds`` are its bounds. The rest are as in a
-    `Design`.
+    ``fixed_time`` is the length of the shortest test of fixed length. One sensor has ``looks``,
+    each a `Look`. If the rectangle is itself the rule, ``bounds`` are its bounds. The rest are as
+    in a `Design`.
     """
 
     error: dict[str, float]

@@ -14,10 +14,10 @@ from pide.solver import Hidden, Looks, Stopper
 
 TOLERANCE = {1: 1e-4, 2: 1e-3}  # by the number of sensors
 LEEWAY = {True: 2e-3, False: 2e-2}  # on large grids, by whether the ratios' laws are smooth
-LOOKS = {1: 800, 2: 170}  # in a mean time; to look no more often costs about 0.2 / this
+LOOKS = {1: 800, 2: 290}  # in a mean time; to look no more often costs about 0.25 / this
 ROUGH_LOOKS = 16
 ROUGH_SLACK = 4e-3
-LEAST_ACCURACY = 0.2  # of the tolerance, since two grids may agree by chance
+LEAST_ACCURACY, LEAST_COST_ERROR = 0.2, 0.1  # of the tolerance, since two grids may agree by chance
 HORIZON = 6.0  # in mean times, at first
 LONGER, MOST_LENGTHENINGS = 1.35, 5
 WAITING_SHARE = 0.25  # of the tolerance: what the horizon may cost
@@ -50,21 +50,20 @@ def best_rule(
 
     targets = goal.targets[goal.constrained]
     search = PriceSearch(goal, np.log(guess / len(targets) / targets / (1 - np.log(targets))))
-    rough = _roughly(hidden, search, guess, deadline, tolerance)
-    stopper = Stopper(hidden, replace(rough, density=LOOKS[sensors]))
+    rough, waiting = _roughly(hidden, search, guess, deadline, tolerance)
+    stopper = Stopper.affordable(hidden, replace(rough, density=LOOKS[sensors]))
     leeway = LEEWAY[stopper.is_smooth] * is_default
     level = stopper.refined(costs_of(goal, search.logs), tolerance, leeway)
     accuracy = max(float(level.accuracies.max()), LEAST_ACCURACY * tolerance)
-    cost_error = level.cost_error + stopper.gain_from_looking(level.costs, level.stopped.cost)
-    solve, first = partial(stopper.solve, grade=level.grade), level.stopped
+    cost_error = max(level.cost_error, LEAST_COST_ERROR * tolerance * rough.typical) + waiting
+    cost_error += stopper.gain_from_looking(level.costs, level.stopped.cost)
+    solve, search.solved = partial(stopper.solve, grade=level.grade), level.stopped
     del level  # its table is large
-    trial = search.meet(solve, stopper.is_smooth, accuracy, tolerance, first)
+    trial = search.meet(solve, stopper.is_smooth, accuracy, tolerance / 2)
     if trial is None:
         if fixed and deadline < 1.05 * fixed + interval:
             raise TooSoon(deadline + (interval or 0.01 * deadline))
         raise SolveError("no prices were found at which the joint rule meets its targets")
-    if rough.horizon < deadline:
-        cost_error += _gain_from_waiting(Stopper(hidden, rough), search)
     least = max(min(search.bound, trial.time) - cost_error, interval)
     return Best(trial, least, accuracy, stopper.looks, stopper.is_smooth, fixed)
 
@@ -82,8 +81,11 @@ class TooSoon(InputError):
 
 def _roughly(
     hidden: Hidden, search: PriceSearch, guess: float, deadline: float, tolerance: float
-) -> Looks:
-    """Bring the prices close with few looks, and find a horizon past which little is gained."""
+) -> tuple[Looks, float]:
+    """Bring the prices close with few looks, and find a horizon past which little is gained.
+
+    Returns those looks, and that gain.
+    """
     interval, typical, span = hidden.interval, min(guess, deadline), HORIZON
     for _ in range(MOST_LENGTHENINGS):
         horizon = span * typical
@@ -93,13 +95,10 @@ def _roughly(
         trial = search.meet(partial(stopper.solve, grade=-1), stopper.is_smooth, 0, ROUGH_SLACK)
         if trial is not None:
             typical = trial.time
-        if horizon >= deadline:
-            break
-        if trial and _gain_from_waiting(stopper, search) < WAITING_SHARE * tolerance * typical:
+        waiting = 0.0
+        if horizon < deadline:
+            waiting = stopper.gain_from_waiting(costs_of(search.goal, search.logs))
+        if waiting < WAITING_SHARE * tolerance * typical:
             break
         span = LONGER * max(horizon / typical, HORIZON / LONGER)
-    return replace(looks, typical=typical)
-
-
-def _gain_from_waiting(stopper: Stopper, search: PriceSearch) -> float:
-    return stopper.gain_from_waiting(costs_of(search.goal, search.logs))
+    return replace(looks, typical=typical), waiting

@@ -36,8 +36,8 @@ class Stencil:
 
     def trimmed(self, negligible: float) -> "Stencil":
         sizes = abs(self.weights)
-        below = np.count_nonzero(sizes.cumsum() < negligible)
-        above = np.count_nonzero(sizes[::-1].cumsum() < negligible)
+        below = int(np.count_nonzero(sizes.cumsum() < negligible))
+        above = int(np.count_nonzero(sizes[::-1].cumsum() < negligible))
         return self.within(self.first + below, self.first + len(sizes) - 1 - above)
 
     def then(self, other: "Stencil", reach: int) -> "Stencil":
@@ -57,7 +57,7 @@ STILL = Stencil(0, np.ones(1))
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """On nodes a ``spacing`` apart that travel at a ``velocity``. No move is past ``reach`` nodes."""
+    """On nodes a ``spacing`` apart that travel at a ``velocity``. Moves end at ``reach`` nodes."""
 
     process: Process
     spacing: float
@@ -128,7 +128,8 @@ class Moves:
 
     def _exponential(self, generator: Stencil) -> Stencil:
         """By scaling, Horner's rule and squaring."""
-        count = 2 ** math.ceil(math.log2(max(abs(generator.weights).sum() / _TAYLOR_NORM, 1)))
+        norm = float(abs(generator.weights).sum())
+        count = 2 ** math.ceil(math.log2(max(norm / _TAYLOR_NORM, 1)))
         found = STILL
         for order in range(_TAYLOR_TERMS, 0, -1):
             term = np.convolve(found.weights, generator.weights / (count * order))

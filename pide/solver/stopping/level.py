@@ -1,5 +1,6 @@
 """Optimal stopping at one resolution, with its errors and the bound on every policy's cost."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -23,6 +24,15 @@ class Stopper:
         self.hidden, self.looks = hidden, looks
         self._layouts = [Layout(hidden, k, looks) for k in range(len(hidden.windows))]
         self._sweeps: dict[int, Sweeps] = {}
+
+    @classmethod
+    def affordable(cls, hidden: Hidden, looks: Looks) -> Self:
+        """With fewer looks, if these need too many nodes."""
+        while True:
+            stopper = cls(hidden, looks)
+            if stopper.sweeps().nodes <= tuning.MOST_NODES or looks.density < tuning.FEWEST_LOOKS:
+                return stopper
+            looks = replace(looks, density=looks.density / tuning.REFINEMENT)
 
     @property
     def is_smooth(self) -> bool:

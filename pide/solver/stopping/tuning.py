@@ -12,10 +12,11 @@ LATE_GRADE, LAST_GRADE = 4, 8  # from the first on, a level has its leeway
 MARGIN_GROWTH = 2.0  # of the windows, in scales, for each e-fold of fineness
 
 # The nodes of all looks together. Each takes five bytes.
-LARGE, MOST_NODES = 6e6, 5e7
+LARGE, MOST_NODES = 1.2e7, 5e7
 
 # Looks, in typical times.
 EVEN_SPAN = 1.75  # they are evenly spaced this long, and then their gaps double
 DOUBLING_SPAN = 0.9
 LONGEST_GAP = 0.12
-EXTRAPOLATION_SAFETY = 1.15  # on what the looks that are left out could have gained
+FEWEST_LOOKS = 30
+EXTRAPOLATION_SAFETY = 1.1  # on what the looks that are left out could have gained
