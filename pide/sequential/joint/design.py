@@ -9,13 +9,14 @@ import numpy as np
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
-from pide.sequential.design import design
+from pide.sequential.design import Design
 from pide.sequential.design.rectangle import goal_of
+from pide.sequential.evaluate import Evaluation, evaluate
 from pide.sequential.joint.odds import hidden_of
 from pide.sequential.joint.region import JointRegion
 from pide.sequential.joint.result import JointDesign, looks_of
 from pide.sequential.joint.search import Best, best_rule
-from pide.sequential.model import Model
+from pide.sequential.model import MIN_TARGET, Model
 from pide.solver import Solver, checked_solver, checked_tolerance
 
 CORRELATION_GAIN = 0.85  # the time is about the rectangle's times 1 − this·ρ², as a first guess
@@ -24,7 +25,11 @@ _SAME_TIME = 1e-12
 
 
 def joint_design(
-    model: Model, tolerance: float | None, solver: Solver, quantiles: Sequence[float]
+    model: Model,
+    rectangle: Design,
+    tolerance: float | None,
+    solver: Solver,
+    quantiles: Sequence[float],
 ) -> JointDesign:
     if checked_solver(solver) == "mesh":
         raise InputError('the mesh solver does not take rule = "joint"')
@@ -33,20 +38,25 @@ def joint_design(
     levels = np.ravel(quantiles).astype(float)
     if not ((levels > 0) & (levels < 1)).all():
         raise InputError("a quantile's level must lie strictly between 0 and 1")
-    goal = goal_of(model)
+    targets = model.world_targets
+    if model.has_calm and (calm := model.worlds[0]) in targets:
+        # At this error under the model, the rectangle keeps its target on the calm period's data.
+        targets[calm] = max(rectangle.error[calm], MIN_TARGET)
+    goal = goal_of(replace(model, targets=targets))
     with one_thread():
         hidden, coordinates = hidden_of(model, goal.targets.min())
-        plain = replace(model, rule="rectangle", max_time=None, deadline=None)
-        rectangle = design(plain)
         guess = rectangle.average_time * (1 - CORRELATION_GAIN * model.correlation**2)
         best = best_rule(hidden, goal, guess, model.max_time, tolerance)
 
     is_slower = len(model.sensors) == 1 or best.trial.time >= rectangle.average_time
     if model.max_time is None and is_slower:
-        if model.deadline or len(levels):
-            rectangle = design(replace(plain, deadline=model.deadline), quantiles=quantiles)
         keys = "error", "mean_time", "confusion", "accuracy", "average_time", "bounds"
-        figures = {key: getattr(rectangle, key) for key in (*keys, "undecided", "quantiles")}
+        figures = {key: getattr(rectangle, key) for key in keys}
+        timed: Evaluation = rectangle
+        if model.deadline or len(levels):
+            plain = replace(rectangle.model, deadline=model.deadline)
+            timed = evaluate(plain, rectangle.bounds, quantiles=quantiles)
+        figures |= {"undecided": timed.undecided, "quantiles": timed.quantiles}
         name = "Wald's test" if len(model.sensors) == 1 else "the rectangle"
         figures |= {"looks": None, "region": None, "notes": [f"The best rule found is {name}."]}
     else:
@@ -61,6 +71,11 @@ def joint_design(
     if figures["average_time"] > least * (1 + WIDE_GAP) and not best.is_smooth:
         figures["notes"].append(
             "The errors move in steps, so only a rule that tosses a coin could reach the bound."
+        )
+    if targets != model.world_targets:
+        figures["notes"].append(
+            "The calm world's error is held to the rectangle's, which allows for what the calm "
+            "period leaves unknown. The bound is for that error."
         )
     return JointDesign(
         **figures,

@@ -1,6 +1,7 @@
 """The best of all rules: a centre sees both ratios, and decides for both sensors at once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from pide.sequential.joint.design import joint_design
 from pide.sequential.joint.odds import is_correlated
 from pide.sequential.joint.result import JointDesign
 from pide.sequential.model import Model
-from pide.sequential.rules.rectangle import Intervals
+from pide.sequential.rules.rectangle import Intervals, RectangleRule
 from pide.sequential.rules.rule import DecisionRule
 from pide.sequential.stopping import Region
 
@@ -28,9 +29,19 @@ class JointRule(DecisionRule):
         quantiles: Sequence[float] = (),
     ) -> JointDesign:
         self.require_goal()
-        return joint_design(self.model, tolerance, solver, quantiles)
+        return joint_design(self.model, self._rectangle.evaluation, tolerance, solver, quantiles)
 
     evaluate = design
+
+    @cached_property
+    def _rectangle(self) -> RectangleRule:
+        return RectangleRule(replace(self.model, rule="rectangle", max_time=None, deadline=None))
+
+    @cached_property
+    def false_alarm_chance(self) -> float:
+        if self.model.has_calm:
+            return self._rectangle.false_alarm_chance
+        return super().false_alarm_chance
 
     @property
     def is_stated(self) -> bool:
