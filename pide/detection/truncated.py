@@ -7,6 +7,7 @@ from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.sequential.design.goal import Goal
 from pide.sequential.joint.odds import of_independent
+from pide.sequential.joint.prices import smallest_chance
 from pide.sequential.joint.search import Best, TooSoon, best_rule
 from pide.solver import checked_tolerance
 
@@ -18,7 +19,7 @@ def truncated(
     if tolerance is not None:
         checked_tolerance(tolerance, "tensor")
     goal = Goal(["the test"], targets, sampled=True)
-    hidden = of_independent(walk(step), targets.min())
+    hidden = of_independent(walk(step), smallest_chance(goal))
     try:
         with one_thread():
             return best_rule(hidden, goal, guess, max_length, tolerance)

@@ -13,6 +13,7 @@ from pide.sequential.design import Design
 from pide.sequential.design.rectangle import goal_of
 from pide.sequential.evaluate import Evaluation, evaluate
 from pide.sequential.joint.odds import hidden_of
+from pide.sequential.joint.prices import smallest_chance
 from pide.sequential.joint.region import JointRegion
 from pide.sequential.joint.result import JointDesign, looks_of
 from pide.sequential.joint.search import Best, best_rule
@@ -44,7 +45,7 @@ def joint_design(
         targets[calm] = max(rectangle.error[calm], MIN_TARGET)
     goal = goal_of(replace(model, targets=targets))
     with one_thread():
-        hidden, coordinates = hidden_of(model, goal.targets.min())
+        hidden, coordinates = hidden_of(model, smallest_chance(goal))
         guess = rectangle.average_time * (1 - CORRELATION_GAIN * model.correlation**2)
         best = best_rule(hidden, goal, guess, model.max_time, tolerance)
 

@@ -12,23 +12,23 @@ from pide.sequential.ratio.continuous import continuous_ratio
 from pide.sequential.ratio.sampled import SampledRatio
 from pide.solver import Hidden, Operator, Process, Steps, Window
 
-# Past the log of the smallest target by this, more evidence changes nothing; by the sensors.
+# By the number of sensors: this far past the log of the smallest chance, evidence changes nothing.
 SURE = {1: 12.0, 2: 7.0}
-NEGLIGIBLE = 1e-6  # of the smallest target
+NEGLIGIBLE = 1e-6  # of that chance
 STEEPEST = 2.0  # the most that the stronger sensor's odds may shorten the second axis's scale
 STEP_MARGIN = 3.0  # standard deviations of one step
 
 
-def of_independent(operator: Operator, smallest_target: float) -> Hidden:
+def of_independent(operator: Operator, smallest_chance: float) -> Hidden:
     """Each axis is a ratio. One axis alone may have more variants, which are only followed."""
     worlds = np.array(list(product((0, 1), repeat=len(operator.axes))))
     variants = np.array(list(product(*map(range, operator.variants))))
-    windows = (Window(SURE[len(operator.axes)] - math.log(smallest_target)),) * len(operator.axes)
-    negligible = NEGLIGIBLE * smallest_target
+    windows = (Window(SURE[len(operator.axes)] - math.log(smallest_chance)),) * len(operator.axes)
+    negligible = NEGLIGIBLE * smallest_chance
     return Hidden(operator, variants, 1.0 * worlds, np.zeros(len(worlds)), windows, negligible)
 
 
-def hidden_of(model: Model, smallest_target: float) -> tuple[Hidden, Array]:
+def hidden_of(model: Model, smallest_chance: float) -> tuple[Hidden, Array]:
     """The process, and its coordinates as a matrix on (first ratio, second ratio, time)."""
     axes = []
     for k in range(len(model.sensors)):
@@ -38,8 +38,8 @@ def hidden_of(model: Model, smallest_target: float) -> tuple[Hidden, Array]:
     if model.sampling_interval:
         operator = Operator(tuple(axes), clock=Steps(model.sampling_interval))
     if is_correlated(model):
-        return _of_correlated(operator, model.correlation, smallest_target)
-    return of_independent(operator, smallest_target), np.eye(2, 3)
+        return _of_correlated(operator, model.correlation, smallest_chance)
+    return of_independent(operator, smallest_chance), np.eye(2, 3)
 
 
 def is_correlated(model: Model) -> bool:
@@ -77,7 +77,7 @@ def _ratio(model: Model, sensor: int) -> Process:
     return continuous_ratio(h0, h1, shocks=False)
 
 
-def _of_correlated(operator: Operator, correlation: float, target: float) -> tuple[Hidden, Array]:
+def _of_correlated(operator: Operator, correlation: float, chance: float) -> tuple[Hidden, Array]:
     """The stronger sensor's ratio, and the other's standard noise given the stronger's.
 
     With X = u/θ + θt/2 for each, that is Y = (X′ − ρX)/√(1 − ρ²). It has the drift
@@ -93,7 +93,7 @@ def _of_correlated(operator: Operator, correlation: float, target: float) -> tup
 
     # A path is undecided for long only if it stays halfway between two neighbouring worlds.
     halfway = (drifts[[0, 0, 3, 3]] + drifts[[1, 2, 1, 2]]) / 2
-    margin, slopes = SURE[2] - math.log(target), abs(mix * thetas)
+    margin, slopes = SURE[2] - math.log(chance), abs(mix * thetas)
     own = slopes[1 - strong]
     window = Window(
         margin / own + STEP_MARGIN * math.sqrt(operator.clock.interval),
@@ -107,6 +107,6 @@ def _of_correlated(operator: Operator, correlation: float, target: float) -> tup
         slopes=np.column_stack([worlds[:, strong], drifts]),
         rates=-(drifts**2) / 2,
         windows=(Window(margin), window),
-        negligible=NEGLIGIBLE * target,
+        negligible=NEGLIGIBLE * chance,
     )
     return hidden, coordinates

@@ -15,6 +15,7 @@ from pide.numerics import Array
 from pide.sequential.design.goal import LEAST_ERROR, Goal
 from pide.solver import Costs, Stopped
 
+LEAST_WEIGHT = 1e-4
 LONGEST_STEP = 1.5  # in the log of a price
 DIFFERENCE, DIFFERENCE_IN_STEPS = 0.05, 0.25
 RIDGE = 1e-4  # keeps a step finite where the errors hardly depend on the prices
@@ -22,11 +23,22 @@ PATIENCE = 5  # trials, after which each one aims further below the targets
 MOST_TRIALS = 30
 
 
+def time_prices(goal: Goal) -> Array:
+    """Where time is free a rule would never stop, so it always costs a little."""
+    return np.maximum(goal.weights, LEAST_WEIGHT)
+
+
+def smallest_chance(goal: Goal) -> float:
+    """About the least posterior chance of an error for which a rule would still wait."""
+    prices = time_prices(goal)
+    return float(goal.targets.min() * prices.min() / prices.mean())
+
+
 def costs_of(goal: Goal, logs: Array) -> Costs:
     """``logs`` are those of the prices, in the worlds that have a target. Those are the options."""
     prices = np.zeros(len(goal.targets))
     prices[goal.constrained] = np.exp(logs)
-    return Costs(goal.weights, (prices * (1 - np.eye(len(prices))))[goal.constrained])
+    return Costs(time_prices(goal), (prices * (1 - np.eye(len(prices))))[goal.constrained])
 
 
 @dataclass(frozen=True, eq=False)

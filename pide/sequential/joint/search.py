@@ -9,7 +9,7 @@ import numpy as np
 from pide.errors import InputError, SolveError
 from pide.sequential.design.goal import Goal
 from pide.sequential.joint.fixed import fixed_time
-from pide.sequential.joint.prices import PriceSearch, Trial, costs_of
+from pide.sequential.joint.prices import LEAST_WEIGHT, PriceSearch, Trial, costs_of
 from pide.solver import Hidden, Looks, Stopper
 
 TOLERANCE = {1: 1e-4, 2: 1e-3}  # by the number of sensors
@@ -19,7 +19,7 @@ ROUGH_LOOKS = 16
 ROUGH_SLACK = 4e-3
 LEAST_ACCURACY, LEAST_COST_ERROR = 0.2, 0.1  # of the tolerance, since two grids may agree by chance
 HORIZON = 6.0  # in mean times, at first
-LONGER, MOST_LENGTHENINGS = 1.35, 5
+LONGER, MOST_LENGTHENINGS = 1.5, 6
 WAITING_SHARE = 0.25  # of the tolerance: what the horizon may cost
 
 
@@ -57,13 +57,19 @@ def best_rule(
     accuracy = max(float(level.accuracies.max()), LEAST_ACCURACY * tolerance)
     cost_error = max(level.cost_error, LEAST_COST_ERROR * tolerance * rough.typical) + waiting
     cost_error += stopper.gain_from_looking(level.costs, level.stopped.cost)
-    solve, search.solved = partial(stopper.solve, grade=level.grade), level.stopped
+    grade, search.solved = level.grade, level.stopped
     del level  # its table is large
-    trial = search.meet(solve, stopper.is_smooth, accuracy, tolerance / 2)
+    trial = search.meet(
+        partial(stopper.solve, grade=grade), stopper.is_smooth, accuracy, tolerance / 2
+    )
     if trial is None:
         if fixed and deadline < 1.05 * fixed + interval:
             raise TooSoon(deadline + (interval or 0.01 * deadline))
         raise SolveError("no prices were found at which the joint rule meets its targets")
+    if goal.weights.min() < LEAST_WEIGHT:  # the bound is for the weights as they were given
+        given = replace(costs_of(goal, trial.logs), running=goal.weights)
+        cost = stopper.sweeps(grade).cost(given, free_end=rough.horizon < deadline)
+        search.bound = trial.bound - (trial.stopped.cost - cost)
     least = max(min(search.bound, trial.time) - cost_error, interval)
     return Best(trial, least, accuracy, stopper.looks, stopper.is_smooth, fixed)
 
