@@ -21,8 +21,6 @@ class OnMesh:
 
     def refusal(self, batch: Batch) -> str | None:
         problem = (batch.whole or batch).problem
-        if problem.reflect is not None:
-            return "reflection"
         if batch.is_of_exits and any(
             is_lattice(problem.marginal(k)) for k in range(problem.dimension)
         ):

@@ -17,8 +17,9 @@ from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import AROUND, outward
 from pide.solver.mesh.checks import checked
 from pide.solver.mesh.curved import Block, straight_cells
-from pide.solver.mesh.files import read_mesh
+from pide.solver.mesh.files import read_groups, read_mesh
 from pide.solver.mesh.finder import CellFinder
+from pide.solver.mesh.groups import Group
 from pide.solver.mesh.team import meet, total
 from pide.solver.problem.data import spelt
 from pide.solver.problem.domain import Domain
@@ -41,6 +42,7 @@ class Mesh(Domain):
         if self.dimension == 2 and not _is_flat_with_ghosts(dolfinx):
             dolfinx = _flat_with_ghosts(dolfinx)
         self.dolfinx = dolfinx
+        self._groups: dict[str, Array] = {}
         cell_map = dolfinx.topology.index_map(self.dimension)
         self.owned, self.cell_count = cell_map.size_local, cell_map.size_global
         # [cell, corner, axis]: the owned cells, and then their neighbours on other ranks.
@@ -62,11 +64,15 @@ class Mesh(Domain):
         """From a Gmsh (.msh) or XDMF file. The first rank reads it, and hands out the parts."""
         comm = meet(comm, "reads a mesh")
         points = cells = np.empty(0)
+        groups = {}
         with about(path):
             with together(comm):
                 if comm.rank == 0:
                     points, cells = read_mesh(Path(path))
-            return cls.from_arrays(points, cells, comm)
+                    groups = read_groups(Path(path))
+            made = cls.from_arrays(points, cells, comm)
+        made._groups = comm.bcast(groups)
+        return made
 
     @classmethod
     def from_arrays(
@@ -101,6 +107,22 @@ class Mesh(Domain):
     def refined(self, cells: Array | None = None) -> Self:
         """The same domain with every cell split in four, or with these of the rank's triangles."""
         meet(self.comm, "refines a mesh")
+        finer = self._split(cells)
+        finer._groups = self._groups
+        return finer
+
+    def group(self, *names: str | int) -> Group:
+        """The predicate that is true on these physical curves of the mesh's Gmsh file.
+
+        Each is given by its name or its number.
+        """
+        for name in names or [""]:
+            if str(name) not in self._groups:
+                known = ", ".join(map(repr, self._groups)) or "none"
+                raise InputError(f"the mesh has no group of lines called {name!r}; it has {known}")
+        return Group(np.concatenate([self._groups[str(name)] for name in names]), self.rounding)
+
+    def _split(self, cells: Array | None) -> Self:
         if self.dimension == 1:
             nodes = np.union1d(self.corners, self.corners.mean(axis=1))
             return self.from_lines([nodes], self.comm)

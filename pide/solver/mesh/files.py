@@ -6,6 +6,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.solver.mesh.curved import straight_cells
 from pide.solver.mesh.msh import read_msh
+from pide.solver.mesh.msh_groups import read_msh_groups
 from pide.solver.mesh.xdmf import read_xdmf
 
 MAX_BYTES = 2_000_000_000
@@ -14,6 +15,14 @@ _READERS = {
     **dict.fromkeys((".msh", ".msh1", ".msh2", ".msh22", ".msh3", ".msh4", ".msh41"), read_msh),
     **dict.fromkeys((".xdmf", ".xmf"), read_xdmf),
 }
+
+
+def read_groups(path: Path) -> dict[str, Array]:
+    """The segments[segment, end, axis] of each group of lines, in a file that `read_mesh` reads."""
+    try:
+        return read_msh_groups(path) if _READERS[path.suffix.lower()] is read_msh else {}
+    except (ValueError, IndexError):  # the domain is of use without them
+        return {}
 
 
 def read_mesh(path: Path) -> tuple[Array, Array]:

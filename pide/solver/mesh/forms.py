@@ -11,6 +11,9 @@ So g is imposed weakly, by Nitsche's method, and an edge that neither diffusion 
 is left free. Discontinuous elements add the same terms on the sides between cells, which is the
 symmetric interior penalty method with upwinding: see Houston, Schwab and Süli, "Discontinuous
 hp-finite element methods for advection-diffusion-reaction problems" (2002).
+
+Where the boundary reflects, ∇u · n = 0. So the only term there is −(A∇ₜu · n) v, with ∇ₜ the
+gradient along the boundary. It vanishes unless the noise is correlated or unequal on the axes.
 """
 
 from dataclasses import dataclass, replace
@@ -27,6 +30,7 @@ from pide.solver.mesh import tuning
 from pide.solver.tensor.element import compiler_cache
 
 BOUNDARY_PART = 1  # the label of the sides on which boundary values are assembled
+REFLECTING_PART = 2
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ class Forms:
 
 
 @cache
-def forms(element: Element) -> Forms:
+def forms(element: Element, reflecting: bool = False) -> Forms:
+    """If part of the boundary is ``reflecting``, the operator needs the sides of both parts."""
     mesh = ufl.Mesh(basix.ufl.element("Lagrange", element.shape, 1, shape=(element.dimension,)))
     space = ufl.FunctionSpace(mesh, element.unknown)
     u, v, n = ufl.TrialFunction(space), ufl.TestFunction(space), ufl.FacetNormal(mesh)
@@ -103,7 +108,12 @@ def forms(element: Element) -> Forms:
     on_boundary -= ufl.dot(test_flux, n)
 
     inside = ufl.dot(ufl.grad(u), test_flux) - ufl.dot(drift, ufl.grad(u)) * v + killing * u * v
-    operator = inside * dx + (u * on_boundary - flux * v) * ds
+    operator = inside * dx + (u * on_boundary - flux * v) * (ds(BOUNDARY_PART) if reflecting else ds)
+    if reflecting:
+        weight = ufl.dot(diffusion * n, n)
+        if element.discontinuous:  # with too little diffusion, the drift must hold the slope at 0
+            weight += outflow / ((element.degree + 1) ** 2 * thinness)
+        operator += (weight * ufl.dot(ufl.grad(u), n) - flux) * v * ds(REFLECTING_PART)
     if element.discontinuous:
         between = ufl.jump(u) * (ufl.avg(penalty) * ufl.jump(v) + ufl.jump(outflow * v))
         between -= ufl.dot(ufl.jump(u, n), ufl.avg(test_flux))

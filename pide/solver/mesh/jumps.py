@@ -27,7 +27,7 @@ from pide.solver.problem.measure import JumpMeasures
 from pide.solver.problem.operator import Operator
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
-from pide.solver.tensor.jump_matrix import jump_rows
+from pide.solver.tensor.jump_matrix import jump_rows, past_end
 from pide.solver.tensor.space import Space
 
 
@@ -47,14 +47,17 @@ class MeshJumps:
         self._operator, self._space = operator, space
         operator, degree = without_step(operator), space.element.degree
         axes, matrices, diffusions, rate = [], [], [], 0.0
+        reflects = space.walls.reflecting_ends if space.walls else np.zeros((2, 2), bool)
         for k, lines in enumerate(grid_lines(space.mesh)):
             process, widths = operator.axes[k], np.diff(lines)
-            axis = Space(joined(lines, outer[k]) if outer else lines, degree, continuous=False)
+            walls = np.where(reflects[k], lines[[0, -1]], [-np.inf, np.inf])
+            nodes = joined(lines, outer[k].clip(*walls)) if outer else lines
+            axis = Space(nodes, degree, continuous=False)
             cells = np.arange(axis.cells)
             if space.mesh.dimension == 1:
                 cells = np.searchsorted(axis.mesh, lines[:-1])
             short = tuning.SHORT_JUMP * widths.min()
-            found, diffusion = _axis_matrices(process, axis, cells, short)
+            found, diffusion = _axis_matrices(process, axis, cells, short, reflects[k])
             axes.append(axis)
             matrices.append(found)
             diffusions.append(diffusion)
@@ -128,7 +131,7 @@ class _InPlane:
 
 
 def _axis_matrices(
-    process: Process, axis: Space, cells: Array, short: float
+    process: Process, axis: Space, cells: Array, short: float, reflects: Array
 ) -> tuple[Array, float]:
     """[own measure or shock, row in ``cells``, column], and the diffusion for jumps left out."""
     if (jumps := process.jumps) is None:
@@ -140,9 +143,12 @@ def _axis_matrices(
         drift = -jumps.first_moment(process.truncation)
     plain = replace(process, jumps=jumps, compensated=False)
     matrices = jump_rows(axis, plain, cells)
+    rows = np.add.outer(axis.cells * np.arange(axis.degree + 1), cells).ravel()
+    walled = Space(axis.mesh, axis.degree, continuous=False, reflects=reflects.tolist())
+    for end in walled.reflecting:  # a jump past it lands on it
+        matrices += past_end(axis, plain, end)[:, rows, None] * walled.beyond[end][: axis.size]
     if drift:
-        rows = np.add.outer(axis.cells * np.arange(axis.degree + 1), cells).ravel()
-        matrices[0] += drift * axis.derivative(upward=drift > 0)[rows, : axis.size]
+        matrices[0] += drift * walled.derivative(upward=drift > 0)[rows, : axis.size]
     return matrices, diffusion
 
 

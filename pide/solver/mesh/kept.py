@@ -81,6 +81,6 @@ class KeptSurvival:
             element = replace(element, degree=element.degree - 1)
         for _ in range(level - 1):
             mesh = mesh.refined()
-        space = MeshSpace(mesh, element)
+        space = MeshSpace(mesh, element, self._problem.reflect)
         operator = MeshOperator(self._problem.operator, space, lambda x: np.full(x.shape[1:], rate))
         return reduced(operator, rate, self._problem.starts, krylov_size(level))

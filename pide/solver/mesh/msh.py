@@ -1,7 +1,7 @@
 """Gmsh's MSH files: versions 1, 2, 3, 4.0, 4.1 and 4.2, as text or binary.
 
-Only the nodes and the elements are read, whose layouts are in the chapter on file formats of
-Gmsh's reference manual. Groups, partitions and the geometry do not change the domain.
+The layouts are in the chapter on file formats of Gmsh's reference manual. Groups, partitions and
+the geometry do not change the domain.
 
 A layout is a list of fields (kind, count), where a kind is `INT`, `SIZE` or `REAL`.
 """
@@ -23,7 +23,7 @@ _LINE_END = rb"[ \t]*(?:\r\n?|\n)"
 _RUN = 1000  # records that are tried at once with one layout
 
 # Gmsh's element types, by rising order. An incomplete element has no inner nodes.
-_LINES = (1, 8, 26, 27, 28, 62, 63, 64, 65, 66)
+LINES = (1, 8, 26, 27, 28, 62, 63, 64, 65, 66)
 _TRIANGLES = (2, 9, 21, 23, 25, 42, 43, 44, 45, 46)
 _QUADRILATERALS = (3, 10, 36, 37, 38, 47, 48, 49, 50, 51)
 _INCOMPLETE_TRIANGLES = (2, 9, 20, 22, 24, 52, 53, 54, 55, 56)
@@ -31,7 +31,7 @@ _INCOMPLETE_QUADRILATERALS = (3, 16, 39, 40, 41, 57, 58, 59, 60, 61)
 # Each type's corners, order and nodes.
 _TYPES = {
     15: (1, 1, 1),
-    **{kind: (2, p, p + 1) for p, kind in enumerate(_LINES, 1)},
+    **{kind: (2, p, p + 1) for p, kind in enumerate(LINES, 1)},
     **{kind: (3, p, (p + 1) * (p + 2) // 2) for p, kind in enumerate(_TRIANGLES, 1)},
     **{kind: (4, p, (p + 1) ** 2) for p, kind in enumerate(_QUADRILATERALS, 1)},
     **{kind: (3, p, 3 * p) for p, kind in enumerate(_INCOMPLETE_TRIANGLES, 1)},
@@ -41,13 +41,11 @@ _TYPES = {
 
 def read_msh(path: Path) -> tuple[Array, list[Block]]:
     """The points [point, axis], and the surface's cells."""
-    file = _MshFile(path.read_bytes())
-    nodes = np.concatenate([np.empty((0, 4)), *_nodes(file)])
-    nodes = nodes[np.argsort(nodes[:, 0])]
-    tags, points = nodes[:, 0], nodes[:, 1:]
+    file = MshFile(path.read_bytes())
+    tags, points = tagged_points(file)
 
     by_type: dict[int, list[Array]] = {}
-    for kind, cells in _elements(file):
+    for kind, cells, _ in elements(file):
         by_type.setdefault(kind, []).append(cells)
     blocks = []
     for kind, parts in by_type.items():
@@ -63,6 +61,13 @@ def read_msh(path: Path) -> tuple[Array, list[Block]]:
             corners = 3
         blocks.append(Block(corners, cells))
     return points, blocks
+
+
+def tagged_points(file: "MshFile") -> tuple[Array, Array]:
+    """The nodes' tags in order, and their points [point, axis]."""
+    nodes = np.concatenate([np.empty((0, 4)), *_nodes(file)])
+    nodes = nodes[np.argsort(nodes[:, 0])]
+    return nodes[:, 0], nodes[:, 1:]
 
 
 class _Section:
@@ -127,7 +132,7 @@ def _numbers(text: memoryview) -> Array:
         raise ValueError("a section holds something that is not a number") from None
 
 
-class _MshFile:
+class MshFile:
     def __init__(self, content: bytes) -> None:
         self._content, self._types = content, None
         header = re.search(rb"\$MeshFormat\s+([\d.]+)\s+([01])\s+(\d+)" + _LINE_END, content)
@@ -156,7 +161,7 @@ class _MshFile:
             yield _Section(memoryview(self._content)[opening.end() : end], self._types)
 
 
-def _nodes(file: _MshFile) -> Iterator[Array]:
+def _nodes(file: MshFile) -> Iterator[Array]:
     """Blocks of rows (tag, x, y, z)."""
     for section in file.sections("NOD" if file.version == 1 else "Nodes"):
         if file.version >= 4:
@@ -207,45 +212,53 @@ def _node_3(section: _Section, most: int) -> Array:
     return section.run([*plain, (INT, 1), (REAL, dimension)], [4, 5], most)
 
 
-def _elements(file: _MshFile) -> Iterator[tuple[int, Array]]:
-    """Blocks of one type, with the tags of each element's nodes."""
+def elements(file: MshFile) -> Iterator[tuple[int, Array, Array]]:
+    """Blocks of one type, with the tags of each element's nodes, and each one's label.
+
+    That is its physical group before version 3, and from then on its entity.
+    """
     for section in file.sections("ELM" if file.version == 1 else "Elements"):
         if file.version >= 4:
             yield from _elements_4(section, file.version)
             continue
         left = section.count()
         while left > 0:
-            kind, cells = _older_elements(section, file, left)
+            kind, cells, labels = _older_elements(section, file, left)
             left -= len(cells)
-            yield kind, cells
+            yield kind, cells, labels
 
 
-def _elements_4(section: _Section, version: float) -> Iterator[tuple[int, Array]]:
+def _elements_4(section: _Section, version: float) -> Iterator[tuple[int, Array, Array]]:
     blocks = section.header((SIZE, 2 if version == 4 else 4))[0]
     tag = INT if version == 4 else SIZE
     for _ in range(blocks):
-        _, _, kind, count = section.header((INT, 3), (SIZE, 1))
-        yield kind, section.take([(tag, 1 + _node_count(kind))], count)[:, 1:]
+        first, second, kind, count = section.header((INT, 3), (SIZE, 1))
+        cells = section.take([(tag, 1 + _node_count(kind))], count)[:, 1:]
+        yield kind, cells, np.full(count, first if version == 4 else second)
 
 
-def _older_elements(section: _Section, file: _MshFile, most: int) -> tuple[int, Array]:
+def _older_elements(section: _Section, file: MshFile, most: int) -> tuple[int, Array, Array]:
     """The next elements that are laid out alike."""
     if file.version == 1:  # tag, type, group, entity, count, nodes
         [kind] = section.ahead((INT, 2))
-        return kind, section.run([(INT, 5 + _node_count(kind))], [1], most)[:, 5:]
+        rows = section.run([(INT, 5 + _node_count(kind))], [1], most)
+        return kind, rows[:, 5:], rows[:, 2]
     if file.version >= 3:  # tag, type, entity, count, and that many nodes and partitions
         kind, count = section.ahead((INT, 2), (INT, 2))
-        return kind, section.run([(INT, 4 + count)], [1, 3], most)[:, 4 : 4 + _node_count(kind)]
+        rows = section.run([(INT, 4 + count)], [1, 3], most)
+        return kind, rows[:, 4 : 4 + _node_count(kind)], rows[:, 2]
     if not file.binary:  # tag, type, count, that many labels, nodes
         kind, labels = section.ahead((INT, 2), (INT, 1))
         nodes = _node_count(kind)
-        return kind, section.run([(INT, 3 + labels + nodes)], [1, 2], most)[:, -nodes:]
+        rows = section.run([(INT, 3 + labels + nodes)], [1, 2], most)
+        return kind, rows[:, -nodes:], rows[:, 3] * (labels > 0)
     # Type, count and labels, and then that many elements, each a tag, its labels and its nodes.
     kind, count, labels = section.ahead((INT, 1), (INT, 1), (INT, 1))
     nodes = _node_count(kind)
     width = 1 + labels + nodes
     groups = section.run([(INT, 3 + count * width)], [0, 1, 2], most // count)
-    return kind, groups[:, 3:].reshape(-1, width)[:, -nodes:]
+    rows = groups[:, 3:].reshape(-1, width)
+    return kind, rows[:, -nodes:], rows[:, 1] * (labels > 0)
 
 
 def _node_count(kind: int) -> int:

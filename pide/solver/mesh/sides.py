@@ -31,13 +31,13 @@ def side_series(problem: Problem, starts: Array, ends: Array, count: int) -> Arr
 
     found = series(np.arange(starts.shape[1]), _EVEN)
     assert callable(problem.exterior)
-    for side, breaks in _breaks(problem.exterior, starts, ends).items():
+    for side, breaks in side_breaks("exterior", problem.exterior, starts, ends).items():
         edges = np.union1d(_EVEN, np.add.outer(breaks, _CLOSING).clip(0, 1))
         found[side] = series(np.array([side]), edges)[0]
     return found
 
 
-def _breaks(data: Callable[..., Any], starts: Array, ends: Array) -> dict[int, Array]:
+def side_breaks(name: str, data: Callable[..., Any], starts: Array, ends: Array) -> dict[int, Array]:
     """For each side that has any, their places as fractions of it. Points are [axis, side]."""
     count = starts.shape[1]
     if not count:
@@ -49,7 +49,7 @@ def _breaks(data: Callable[..., Any], starts: Array, ends: Array) -> dict[int, A
         return (starts[:, sides] + (t - sides) * (ends - starts)[:, sides])[:, None]
 
     def values(t: Array) -> Array:
-        return sample("exterior", data, points(t), strict=False)
+        return sample(name, data, points(t), strict=False)
 
     def spaced(number: int) -> Array:
         return np.add.outer(np.arange(count), np.linspace(_MARGIN, 1 - _MARGIN, number))

@@ -16,8 +16,9 @@ from pide.solver.linalg.petsc import PETSc
 from pide.solver.mesh import tuning
 from pide.solver.mesh.cells import areas, outward, push_forward
 from pide.solver.mesh.domain import Mesh
-from pide.solver.mesh.forms import BOUNDARY_PART, Element, forms
+from pide.solver.mesh.forms import BOUNDARY_PART, REFLECTING_PART, Element, forms
 from pide.solver.mesh.sides import side_series
+from pide.solver.mesh.walls import Predicate, Walls
 from pide.solver.problem.problem import Problem
 
 type PointFunction = Callable[[Array], Array]  # from points[axis, ...] to values[...]
@@ -27,13 +28,14 @@ class MeshSpace:
     """The span of the basis functions ψ. A function is the array of the unknowns of this rank.
 
     Its ghosts are the unknowns of its cells that other ranks own. ``dofs[cell, node]`` numbers
-    both, the ghosts last.
+    both, the ghosts last. The boundary is an exit, except where ``reflect`` is true.
     """
 
-    def __init__(self, mesh: Mesh, element: Element) -> None:
+    def __init__(self, mesh: Mesh, element: Element, reflect: Predicate | None = None) -> None:
         self.mesh, self.element = mesh, element
+        self.walls = Walls(mesh, reflect) if reflect else None
         with together(mesh.comm):
-            self._forms = forms(element)
+            self._forms = forms(element, reflecting=True) if reflect else forms(element)
         self.dolfinx = fem.functionspace(mesh.dolfinx, element.unknown)
         self.dofs, self.map = self.dolfinx.dofmap.list, self.dolfinx.dofmap.index_map
         self.size = self.map.size_local
@@ -90,7 +92,12 @@ class MeshSpace:
 
     def matrix(self, coefficients: fem.Function) -> PETSc.Mat:
         """q − (the local part of L)."""
-        form = self._form(self._forms.operator, 2, {self._forms.coefficients: coefficients})
+        given, parts = {self._forms.coefficients: coefficients}, None
+        if self.walls:
+            sides = self._exits.ravel(), self.mesh.boundary[self.walls.reflects].ravel()
+            labelled = list(zip((BOUNDARY_PART, REFLECTING_PART), sides, strict=True))
+            parts = {fem.IntegralType.exterior_facet: labelled}
+        form = self._form(self._forms.operator, 2, given, parts)
         pattern = fem.create_sparsity_pattern(form)
         pattern.finalize()
         # On the team's communicator, where `free_dropped` will look for it.
@@ -123,13 +130,18 @@ class MeshSpace:
         load = np.zeros(len(self._ghosted.array))
         # A cell in a corner has other values on each of its sides, so the sides take turns.
         for number, ends in enumerate(self.mesh.sides):
-            pairs = self.mesh.boundary[self.mesh.boundary[:, 1] == number]
+            pairs = self._exits[self._exits[:, 1] == number]
             with together(self.mesh.comm):
                 values = self._on_side(problem, self.mesh.corners[pairs[:, 0]], ends)
             data.x.array[self._data_space.dofmap.list[pairs[:, 0]]] = values
             sides = {fem.IntegralType.exterior_facet: [(BOUNDARY_PART, pairs.ravel())]}
             load += fem.assemble_vector(self._form(self._forms.boundary, 1, given, sides)).array
         return self.to_owners(load)
+
+    @property
+    def _exits(self) -> Array:
+        """The rows of the mesh's boundary that do not reflect."""
+        return self.mesh.boundary[~self.walls.reflects] if self.walls else self.mesh.boundary
 
     def _on_side(self, problem: Problem, corners: Array, ends: Array) -> Array:
         """[cell, node]: g's projection on the side between ``ends``, read a skin outside it."""

@@ -14,6 +14,7 @@ from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
 from pide.solver.mesh.team import require_alike
+from pide.solver.mesh.walls import Predicate, junction_points, with_junctions
 from pide.solver.problem.problem import Problem
 from pide.solver.refinement.breaks import inner_breaks
 from pide.solver.tensor.scaled_grid import ScaledGrid
@@ -31,10 +32,15 @@ def first_mesh(
             grid = ScaledGrid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
         while problem.dimension == 1 and len(grid.meshes[0]) <= tuning.LEAST_INTERVAL_CELLS:
             grid = grid.halved()
+        if problem.reflect and problem.dimension == 2:
+            with together(comm):
+                grid = _graded_to_junctions(grid, problem.reflect)
         grid = without_slivers(grid)
         return Mesh.from_lines(grid.meshes, comm), grid
     if domain.dimension == 1:
         raise InputError("the mesh must be two-dimensional; on a line, use a pide.Interval")
+    if problem.reflect:
+        domain = with_junctions(domain, problem.reflect)
     if domain.lines is None:
         return _seeing_patches(problem, domain), None
     with together(comm):
@@ -96,6 +102,18 @@ def require_one_problem(problem: Problem, options: list[float], comm: MPI.Comm) 
                 outside[k] = end
                 numbers.append(problem.exterior_at(outside, strict=False))
     require_alike(comm, np.concatenate([np.ravel(part) for part in numbers]))
+
+
+def _graded_to_junctions(grid: ScaledGrid, reflect: Predicate) -> ScaledGrid:
+    """With lines through each point where a side stops reflecting, and ever closer around it."""
+    # The search skips the nodes, so it starts from a mesh with none but the corners.
+    points = junction_points(Mesh.from_lines(list(grid.bounds), MPI.COMM_SELF), reflect)
+    steps = np.ptp(grid.bounds, axis=1).min() * np.outer([-1, 1], tuning.JUNCTION_GRADING).ravel()
+    for offsets in (steps, np.zeros(1)):
+        nodes = [np.unique(np.add.outer(own, offsets)) for own in points]
+        ends = zip(nodes, grid.bounds, strict=True)
+        grid = grid.with_nodes([own[(a < own) & (own < b)] for own, (a, b) in ends])
+    return grid
 
 
 def _seeing_patches(problem: Problem, mesh: Mesh) -> Mesh:

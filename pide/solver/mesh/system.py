@@ -54,7 +54,9 @@ class MeshSystem:
             self.safety = tuning.SMOOTHED_SAFETY
         if problem.is_lattice_walk:
             self.safety = tuning.STEPWISE_SAFETY
-        self.space = space = MeshSpace(mesh, element)
+        self.space = space = MeshSpace(mesh, element, problem.reflect)
+        if space.walls:
+            space.walls.require_solvable(problem)
         with together(mesh.comm):
             outer, self.unresolved = self._outer_cells()
         self.outer = outer

@@ -55,6 +55,9 @@ SIDE_GRAIN = 1e-11  # of the width: neighbours round their common nodes to this,
 PATCH_ROUNDS = 8  # times that cells are split to see a small patch of the data
 PATCH_BLIND_SHARE = 2 / 3  # of the cells at an abrupt change; along a long step, fewer miss it
 PATCH_MAX_CELLS = 30_000
+NEAREST_JUNCTION = 1e-9  # of the width: a reflecting part that ends this near a node ends there
+JUNCTION_OFF_CENTRE = 0.35  # of a side; one with a junction farther from its middle is halved first
+JUNCTION_ROUNDS = 60
 
 # Accuracy: the exits of one or two coordinates.
 
@@ -73,6 +76,7 @@ TRIANGLE_DEGREE = 3
 SMOOTH_EXIT_DEGREE = 6  # for the test's own problems with diffusion, which then need no refinement
 FIRST_GRID_SHARE = 0.1  # of the tolerance, to which the first grid is graded
 LEAST_OUTER_CELLS = 24  # that may resolve the exterior's data on each side
+JUNCTION_GRADING = (1 / 16, 1 / 64, 1 / 256, 1 / 1024)  # of a rectangle: nodes near a junction
 UNMARKED_SHARE = 0.2  # of the estimated error stays in cells that are not split
 MAX_UNKNOWNS = 600_000  # on each rank, past which a mesh is not refined
 MAX_INTERVAL_UNKNOWNS = 4000  # as its jump matrix is dense

@@ -33,6 +33,13 @@ class Domain(ABC):
         """Places on an axis that need a node, if the domain reaches far beyond its `core`."""
         return np.empty(0)
 
+    def group(self, *names: str | int) -> Callable[..., Array]:
+        """The predicate that is true on the parts of the boundary that have these names."""
+        raise InputError(
+            "only a mesh from a Gmsh file has named groups; give a function, such as "
+            f"lambda x: x <= 0, not {', '.join(map(repr, names))}"
+        )
+
     def at(self, t: float) -> "Domain":
         """The domain at a time."""
         return self

@@ -60,6 +60,8 @@ class Problem:
         if not isinstance(self.domain, Domain):
             raise InputError("the domain must be a pide.Interval, a pide.Rectangle or a pide.Mesh")
         require_data(source=self.source, exterior=self.exterior, killing=self.killing)
+        if isinstance(self.reflect, str):
+            object.__setattr__(self, "reflect", self.domain.group(self.reflect))
         if self.reflect is not None and not callable(self.reflect):
             raise InputError(
                 f"reflect must be a function, such as lambda x: x <= 0, not {self.reflect!r}"
