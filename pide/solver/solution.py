@@ -14,6 +14,7 @@ from pide.numerics.threads import one_thread
 from pide.solver.problem.data import sample
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.timeline import Moment
+from pide.solver.refinement.choice import checked_tolerance
 from pide.solver.refinement.level import Level, Tiling
 from pide.solver.standard import Place
 
@@ -102,6 +103,25 @@ class Solution:
         with one_thread():
             errors[inside] = self._level.error_at(place.index, place.moved(points[:, inside]))
         return abs(place.scale) * errors[()]
+
+    def gradient(self, *coordinates: ArrayLike, tolerance: float | None = None) -> Array:
+        """u′ at points of an interval, or the pair (∂u/∂x, ∂u/∂y) at points of the plane.
+
+        The problem is solved again until they meet the ``tolerance``, which by default is the
+        solution's own. It is relative to the largest of them. With a horizon, they are at time 0.
+        """
+        from pide.solver.gradient import gradient
+
+        points, _ = self._points(coordinates)
+        wanted = self._level.batch.tolerance
+        if tolerance is not None:
+            wanted = checked_tolerance(tolerance, "tensor")
+        if not points.size:
+            return points[0] if len(points) == 1 else points
+        flat, widths = points.reshape(len(points), -1), np.ptp(self.extent, axis=1)
+        with one_thread():
+            found = gradient(self.problem, self._inside, widths, flat, wanted).reshape(points.shape)
+        return found[0][()] if len(found) == 1 else found
 
     @property
     def extent(self) -> Array:

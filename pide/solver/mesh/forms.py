@@ -108,7 +108,9 @@ def forms(element: Element, reflecting: bool = False) -> Forms:
     on_boundary -= ufl.dot(test_flux, n)
 
     inside = ufl.dot(ufl.grad(u), test_flux) - ufl.dot(drift, ufl.grad(u)) * v + killing * u * v
-    operator = inside * dx + (u * on_boundary - flux * v) * (ds(BOUNDARY_PART) if reflecting else ds)
+    operator = inside * dx + (u * on_boundary - flux * v) * (
+        ds(BOUNDARY_PART) if reflecting else ds
+    )
     if reflecting:
         weight = ufl.dot(diffusion * n, n)
         if element.discontinuous:  # with too little diffusion, the drift must hold the slope at 0

@@ -15,7 +15,9 @@ class Group:
 
     def __init__(self, segments: Array, rounding: float) -> None:
         starts, ends = segments[:, 0], segments[:, 1]
-        thickness = max(_THICKNESS * np.ptp(segments, axis=(0, 1)).max(), _THICKNESS_IN_ROUNDINGS * rounding)
+        thickness = max(
+            _THICKNESS * np.ptp(segments, axis=(0, 1)).max(), _THICKNESS_IN_ROUNDINGS * rounding
+        )
         across = (ends - starts) @ [[0, 1], [-1, 0]]
         across *= thickness / np.linalg.norm(across, axis=1, keepdims=True)
         strips = np.stack([starts - across, ends - across, starts + across, ends + across], axis=1)

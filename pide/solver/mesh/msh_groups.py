@@ -25,7 +25,9 @@ def read_msh_groups(path: Path) -> dict[str, Array]:
     parts = defaultdict(list)
     for cells, labels in lines:
         # The ends come first, and then the nodes between them.
-        walks = points[np.searchsorted(tags, np.hstack([np.delete(cells, 1, 1), cells[:, 1:2]])), :2]
+        walks = points[
+            np.searchsorted(tags, np.hstack([np.delete(cells, 1, 1), cells[:, 1:2]])), :2
+        ]
         segments = np.stack([walks[:, :-1], walks[:, 1:]], axis=2)
         for label in np.unique(labels).astype(int).tolist():
             for number in [label] if of_curves is None else of_curves.get(label, []):

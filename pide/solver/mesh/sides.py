@@ -37,7 +37,9 @@ def side_series(problem: Problem, starts: Array, ends: Array, count: int) -> Arr
     return found
 
 
-def side_breaks(name: str, data: Callable[..., Any], starts: Array, ends: Array) -> dict[int, Array]:
+def side_breaks(
+    name: str, data: Callable[..., Any], starts: Array, ends: Array
+) -> dict[int, Array]:
     """For each side that has any, their places as fractions of it. Points are [axis, side]."""
     count = starts.shape[1]
     if not count:

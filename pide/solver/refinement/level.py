@@ -1,7 +1,7 @@
 """A batch of problems, a method for it, and its solution at one resolution."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, Self
@@ -13,6 +13,7 @@ from pide.numerics import Array
 from pide.solver.problem.exterior import watched_ends
 from pide.solver.problem.problem import Problem
 from pide.solver.refinement.choice import Solver
+from pide.solver.refinement.slope import Slope
 
 if TYPE_CHECKING:
     from dolfinx.fem import Function
@@ -33,7 +34,8 @@ class Batch:
     """Problems that differ only in their source and exterior, so that one matrix serves them all.
 
     ``tolerances`` are relative, one for each problem. ``leeway`` is added on large meshes. A
-    caller who wants ``totals`` − u, as [problem, variants...], has errors relative to that.
+    caller who wants ``totals`` − u, as [problem, variants...], has errors relative to that. With
+    a ``slope``, a level's values and errors are those of that derivative.
 
     A batch ``is_of_exits`` if it has the problems of `pide.solver.exits`, in their order: from the
     origin, in standard units, and for any number of variants. A pair takes three such batches: each
@@ -52,6 +54,7 @@ class Batch:
     whole: "Batch | None" = None
     axis: int = 0
     alone: tuple["Level", ...] = ()
+    slope: Slope | None = None
 
     @property
     def problem(self) -> Problem:
@@ -61,6 +64,10 @@ class Batch:
     @property
     def tolerance(self) -> float:
         return float(self.tolerances.min())
+
+    def read(self, at: Callable[[Array], Array], points: Array) -> Array:
+        """What is wanted of the function ``at``: its values, or its slope."""
+        return self.slope.of(at, points) if self.slope else at(points)
 
     def sizes(self, values: Array) -> Array:
         """What the errors of values[problem, variants...] are relative to."""

@@ -40,7 +40,7 @@ class TwoDegrees(Level):
     ) -> None:
         self.batch, self.system, self.method = batch, system, system.name
         self.iterations, self._unknowns = system.iterations, system.unknowns
-        self._scale, self._safety = scale, system.safety
+        self._scale, self._safety = batch.slope.scale if batch.slope else scale, system.safety
         self._probes: Array = coarser._probes if coarser else batch.problem.probes
         self._truncation, self._cause = causes.cut_short(batch.problem, system.unresolved)
         coarse = system.coarser()
@@ -84,11 +84,13 @@ class TwoDegrees(Level):
         return kept
 
     def at(self, index: Index, points: Array) -> Array:
+        if self.batch.slope:
+            return self.batch.slope.of(self._fine.at, points)
         return self._completed(self._fine.at(points))
 
     def error_at(self, index: Index, points: Array) -> Array:
-        change = abs(self._fine.at(points) - self._coarse.at(points))
-        return self._safety * change + self._fine.noise(points)
+        change, noise = self._change_at(points)
+        return self._safety * abs(change) + noise
 
     def function(self, index: Index, whole: bool) -> "Function | Tiling":
         found = self._fine.function(whole)  # type: ignore[union-attr]
@@ -103,29 +105,39 @@ class TwoDegrees(Level):
     def _estimate(self, coarse: System) -> tuple[float, float, Any]:
         """The relative change from ``coarse``, the noise, and each cell's share in the change."""
         system, problem = self.system, self.batch.problem
-        points, units, changes, noise = self._changes(coarse)
+        points, units, changes, noise = self._changes()
         is_drowned = noise > system.tolerance
         if not self._scale and (is_drowned or abs(changes).max() > UNRESOLVED):
             # The probes may see only the rounding in a solution that lives along the boundary.
             share = system.floor if problem.starts.size and not is_drowned else LAYER_SHARE
             self._probes = into_layers(problem, self._probes, system.at, share)
-            points, units, changes, noise = self._changes(coarse)
+            points, units, changes, noise = self._changes()
         change = float(abs(changes).max())
         if not self.batch.adapt:
             return change, noise, None
         # One adjoint serves all points, with the most weight on the worst.
         weights = np.where(changes < 0, -1, 1) * (changes**2 + 1e-300)
-        shares, spread = system.shares(coarse, points, weights / abs(weights).sum() / units)
+        weights = weights / abs(weights).sum() / units
+        if self.batch.slope:
+            points, stencil = self.batch.slope.stencil(points)
+            weights = (weights[:, None] * stencil).ravel()
+        shares, spread = system.shares(coarse, points, weights)
         # The cells' parts may cancel by chance, so they are also added in squares.
         return max(change, spread), noise, shares
 
-    def _changes(self, coarse: System) -> tuple[Array, Array | float, Array, float]:
-        """The watched points, their units, and in those the change from ``coarse`` and noise."""
+    def _changes(self) -> tuple[Array, Array | float, Array, float]:
+        """The watched points, their units, and in those the change and the noise."""
         system, starts = self.system, self.batch.problem.starts
         points = starts if starts.size else self._probes
         units = self._scale or sizes(system, self._probes)
-        changes = (system.at(points) - coarse.at(points)) / units
-        return points, units, changes, float((system.noise(points) / units).max())
+        changes, noise = self._change_at(points)
+        return points, units, changes / units, float((noise / units).max())
+
+    def _change_at(self, points: Array) -> tuple[Array, Array]:
+        """The change from the lower degree, and the noise."""
+        fine, coarse = (self.batch.read(own.at, points) for own in (self._fine, self._coarse))
+        length = self.batch.slope.length if self.batch.slope else 1.0
+        return fine - coarse, self._fine.noise(points) / length
 
     def _is_hopeless(self) -> bool:
         """Whether the errors so far fall much too slowly to reach the tolerance."""

@@ -30,6 +30,7 @@ MOST_CUTS = {1: 24, 2: 14}  # by dimension
 BOX_SHARE = 0.25  # of the tolerance, for each box...
 CHEAP_BOX_SHARE = 1e-3  # ...or this, if boxes are cheap, so that extrapolation has room
 STEPPED_BOX_SHARE = 0.7  # before a horizon, boxes are dear and the cuts' error falls fast
+SLOPE_BOX_SHARE = 1e-2  # a stencil's rounding leaves less
 FLOOR = {"tensor": 1e-9, "mesh": 1e-5}  # as the systems' own
 GROWING_CUTS = 4  # in a row whose changes do not shrink, to call the value infinite
 _MOST_STARTS = 9  # of a new solve, for points outside the core
@@ -126,7 +127,7 @@ class Cuts(Level):
 
     def _combined(self, points: Array) -> Array:
         values = self._sum(self._limit.weights, "at", points)
-        if self.batch.problem.is_stepped:
+        if self.batch.problem.is_stepped or self.batch.slope:
             return values
         return values.clip(*self.boxes[-1].batch.problem.limits)
 
@@ -152,6 +153,8 @@ class Cuts(Level):
 
     def _sizes(self, values: Array) -> Array:
         """What the errors at the watched points are relative to."""
+        if self.batch.slope:
+            return np.full(len(values), self.batch.slope.scale)
         widest = self.boxes[-1]
         problem = widest.batch.problem
         around = np.append(values, widest.at(self._index, problem.probes))
@@ -175,7 +178,8 @@ def _solved_box(batch: Batch, layout: Layout, count: int, least: float) -> Level
     problem = cut_problem(batch.problem, layout, count)
     tolerance = (STEPPED_BOX_SHARE if problem.horizon else BOX_SHARE) * batch.tolerance
     if problem.dimension == 1 and not problem.is_stepped:
-        wanted = max(CHEAP_BOX_SHARE * batch.tolerance, least, 3 * problem.uncertainty)
+        share = SLOPE_BOX_SHARE if batch.slope else CHEAP_BOX_SHARE
+        wanted = max(share * batch.tolerance, least, 3 * problem.uncertainty)
         tolerance = min(wanted, tolerance)
     box = replace(batch, problems=(problem,), tolerances=np.array([tolerance]))
     return solved(box, batch.solver).kept()
