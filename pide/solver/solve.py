@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 import numpy as np
 
 from pide.errors import InputError
 from pide.numerics.threads import one_thread
 from pide.solver.methods import method_for, settled, solved
-from pide.solver.problem.domain import Domain, Interval
+from pide.solver.problem.domain import Box, Domain, Interval
 from pide.solver.problem.exterior import beyond_an_end
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.problem import Problem
@@ -83,7 +83,7 @@ def solve(
 def exit_probability(
     generator: Generator,
     domain: Domain,
-    into: Callable[..., Any] | Literal["lower", "upper"],
+    into: Callable[..., Any] | str,
     start: Any = None,
     *,
     horizon: float | None = None,
@@ -94,11 +94,17 @@ def exit_probability(
     On an interval ``into`` may be "lower" or "upper", for all beyond that end. A diffusion's
     chance then keeps its relative accuracy down to 1e-18. The result's ``value`` is that from
     ``start``. With a ``horizon``, only exits by then count. The ``options`` are those of `solve`.
+
+    On a mesh, ``into`` may name a group of lines in its Gmsh file.
     """
     if into in ("lower", "upper") and isinstance(domain, Interval):
         if np.isinf(domain.bounds[0, int(into == "upper")]):
             raise InputError(f"the {into} end is infinite, so no path leaves by it")
         into = beyond_an_end(domain, upward=into == "upper")
+    elif isinstance(into, str) and not isinstance(domain, Box):
+        into = domain.group(into)
+        if generator.joint_jumps or any(law.components for law in generator.laws(2)):
+            raise InputError("jumps land beyond a group's lines, so into must be a function")
     if not callable(into):
         raise InputError(f"into must be a function, such as lambda x: x >= 1, not {into!r}")
     return solve(Problem(generator, domain, exterior=into, start=start, horizon=horizon), **options)

@@ -3,7 +3,7 @@
 import math
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -124,6 +124,8 @@ class SteppedLevel(Level):
         return moved
 
     def at(self, index: Index, points: Array) -> Array:
+        if self.batch.slope:
+            return self._changes(points)[0]
         return self._read(self.fine, points).clip(*self._limits)
 
     def error_at(self, index: Index, points: Array) -> Array:
@@ -165,7 +167,8 @@ class SteppedLevel(Level):
     def _changes(self, points: Array) -> tuple[Array, Array, Array]:
         """The values, and their absolute errors in space and in time."""
         fine, pairs = self.fine, (self.solutions.in_space, self.solutions.in_time)
-        read = {own: self._read(own, points) for own in {fine, *pairs[0], *pairs[1]}}
+        used = {fine, *pairs[0], *pairs[1]}
+        read = {own: self.batch.read(partial(self._read, own), points) for own in used}
         safeties = tuning.SAFETY[self.schedule.obstacle is not None]
         in_space, in_time = (
             safety * abs(read[better] - read[worse])
@@ -196,6 +199,8 @@ class SteppedLevel(Level):
         )
         floors = np.maximum(np.where(cancels, _CANCELLING, tuning.FLOOR) * largest, self._least)
         units = np.maximum(abs(values[:, 0]), abs(values[:, 0, :1]).clip(floors[:, None]))
+        if self.batch.slope:
+            units = np.full(units.shape, self.batch.slope.scale)
         in_space, in_time = ((own[:, 0] / units).max() for own in changes)
         return _finite(in_space), _finite(in_time)
 

@@ -53,5 +53,7 @@ def _groups_of_curves(file: MshFile) -> dict[int, list[int]]:
             tag = int(section.take([(INT, 1), (REAL, 6)], 1)[0, 0])
             groups = section.take([(INT, 1)], *section.header((SIZE, 1)))
             section.take([(INT, 1)], *section.header((SIZE, 1)))  # its ends
+            if file.version > 4.1 and section.header((SIZE, 1))[0]:
+                raise ValueError("a curve has a list that Gmsh does not document")
             found[tag] = groups.ravel().astype(int).tolist()
     return found

@@ -14,7 +14,7 @@ from pide.solver.mesh.cells import push_forward
 from pide.solver.mesh.domain import Mesh
 from pide.solver.mesh.forms import Element
 from pide.solver.mesh.team import require_alike
-from pide.solver.mesh.walls import Predicate, junction_points, with_junctions
+from pide.solver.mesh.walls import with_junctions
 from pide.solver.problem.problem import Problem
 from pide.solver.refinement.breaks import inner_breaks
 from pide.solver.tensor.scaled_grid import ScaledGrid
@@ -27,14 +27,15 @@ def first_mesh(
 ) -> tuple[Mesh, ScaledGrid | None]:
     """The mesh and, if its cells are the rectangles between lines, those lines' grid."""
     domain = problem.domain
+    with together(comm):
+        has_junctions = not isinstance(domain, Mesh) and problem.reflecting_sides is None
+    if has_junctions:
+        domain = _square_cells(problem, comm)
     if not isinstance(domain, Mesh):
         with together(comm):
             grid = ScaledGrid.first(problem, tuning.FIRST_GRID_SHARE * tolerance)
         while problem.dimension == 1 and len(grid.meshes[0]) <= tuning.LEAST_INTERVAL_CELLS:
             grid = grid.halved()
-        if problem.reflect and problem.dimension == 2:
-            with together(comm):
-                grid = _graded_to_junctions(grid, problem.reflect)
         grid = without_slivers(grid)
         return Mesh.from_lines(grid.meshes, comm), grid
     if domain.dimension == 1:
@@ -104,16 +105,19 @@ def require_one_problem(problem: Problem, options: list[float], comm: MPI.Comm) 
     require_alike(comm, np.concatenate([np.ravel(part) for part in numbers]))
 
 
-def _graded_to_junctions(grid: ScaledGrid, reflect: Predicate) -> ScaledGrid:
-    """With lines through each point where a side stops reflecting, and ever closer around it."""
-    # The search skips the nodes, so it starts from a mesh with none but the corners.
-    points = junction_points(Mesh.from_lines(list(grid.bounds), MPI.COMM_SELF), reflect)
-    steps = np.ptp(grid.bounds, axis=1).min() * np.outer([-1, 1], tuning.JUNCTION_GRADING).ravel()
-    for offsets in (steps, np.zeros(1)):
-        nodes = [np.unique(np.add.outer(own, offsets)) for own in points]
-        ends = zip(nodes, grid.bounds, strict=True)
-        grid = grid.with_nodes([own[(a < own) & (own < b)] for own, (a, b) in ends])
-    return grid
+def _square_cells(problem: Problem, comm: MPI.Comm) -> Mesh:
+    """A rectangle's first mesh, if it is to be refined locally and not by rows and columns."""
+    with together(comm):
+        domain, lines = problem.domain, []
+        side = np.ptp(domain.core, axis=1).min() / tuning.LEAST_CELLS_ACROSS
+        for k, (lower, upper) in enumerate(domain.bounds):
+            count = min(round((upper - lower) / side), tuning.MOST_CELLS_ALONG)
+            inner = domain.waypoints(k)
+            line = (
+                np.r_[lower, inner, upper] if len(inner) else np.linspace(lower, upper, count + 1)
+            )
+            lines.append(line)
+    return Mesh.from_lines(lines, comm)
 
 
 def _seeing_patches(problem: Problem, mesh: Mesh) -> Mesh:

@@ -175,7 +175,7 @@ class MeshSystem:
             nodes, error = outer_cells(problem, k, degree, self.tolerance, most)
             outer.append(nodes)
             unresolved += error
-        if any(map(len, outer)) and isinstance(problem.domain, Mesh):
+        if any(map(len, outer)) and (isinstance(problem.domain, Mesh) or not self.grid):
             # Part of the box around a mesh is exterior too.
             outer = [np.append(nodes, exterior_breaks(problem, k)) for k, nodes in enumerate(outer)]
         return outer, unresolved

@@ -69,13 +69,6 @@ class Walls:
             )
 
 
-def junction_points(mesh: Mesh, reflect: Predicate) -> Array:
-    """[axis, point], on all ranks: the junctions that lie between the nodes."""
-    rows, fractions = _junctions(mesh, reflect)
-    starts, ends = _ends(mesh)[..., rows]
-    return np.hstack(mesh.comm.allgather(starts + fractions * (ends - starts)))
-
-
 def with_junctions(mesh: Mesh, reflect: Predicate) -> Mesh:
     """The same domain in triangles, which can be refined locally, with a node at each junction."""
     if mesh.corners.shape[1] == 4:

@@ -16,6 +16,7 @@ from pide.solver.problem.exterior import Beyond, Both
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.operator import Operator
 from pide.solver.problem.survey.exterior import Survey
+from pide.solver.problem.survey.sides import along_side
 from pide.solver.problem.timeline import Moment, coefficients, is_timed
 
 SCAN = 1000  # points on each axis
@@ -156,10 +157,8 @@ class Problem:
         sides = np.zeros((self.dimension, 2), bool)
         if self.reflect is None:
             return sides
-        fractions = (np.arange(SCAN) + 0.5) / SCAN if self.dimension == 2 else np.zeros(1)
         for k, end in np.ndindex(sides.shape):
-            points = self.bounds[:, :1] + np.diff(self.bounds) * fractions
-            points[k] = self.bounds[k, end]
+            points = along_side(self.reflect, self.bounds, k, end, self.skin)
             chosen = sample("reflect", self.reflect, points) != 0
             points[k] += self.skin[k] if end else -self.skin[k]  # where x < 0 holds too
             chosen |= sample("reflect", self.reflect, points) != 0

@@ -29,6 +29,8 @@ def values():
     found["cells"] = mesh.owned
     generator, shape = Generator(sigma=1, **JUMPS), pide.Mesh.read("meshes/l-shape.msh")
     found["adapted"] = pide.mean_exit_time(generator, shape, (-0.5, -0.5)).value
+    mixed = Problem(Generator(sigma=1), shape, source=1, reflect=lambda x, y: x > -0.9 + y / 50)
+    found["mixed"] = float(pide.solve(mixed, degree=2, adapt=False)(0.5, -0.5))
     if MPI.COMM_WORLD.size < 3:  # its many small messages are slow with more ranks than cores
         found["survival"] = pide.exit_time(generator, shape, (-0.5, -0.5), 1e-3).survival(0.3)
     return found

@@ -68,14 +68,15 @@ def test_part_of_a_side_under_correlated_noise(rho, kind):
 
 
 def test_a_window_within_one_side_is_found():
-    def time(domain):
-        wall = lambda x, y: (y > 0) | (abs(x - 0.3) > 1e-3)  # noqa: E731
-        return pide.solve(Problem(NOISE, domain, source=1.0, reflect=wall, start=(0.5, 0.5)))
+    def time(domain, radius):
+        def wall(x, y):
+            return (y > 0) | (abs(x - 0.3) > radius)
 
-    # Each halving of a small window adds (2/π) log 2 times the area, which fixes the leading term.
-    on_triangles, on_rectangle = time(triangles(2)), time(SQUARE)
-    assert on_triangles.value == pytest.approx(on_rectangle.value, rel=2e-4)
-    assert on_triangles.value == pytest.approx(2 / np.pi * math.log(1e3), rel=0.1)
+        return pide.solve(Problem(NOISE, domain, source=1.0, reflect=wall, start=(0.5, 0.5))).value
+
+    # The time grows like (2/π) log(1/radius) times the area.
+    gain = time(SQUARE, 1e-4) - time(triangles(2), 1e-2)
+    assert gain == pytest.approx(2 / np.pi * math.log(100), abs=1e-3)
 
 
 def test_the_wall_term_keeps_the_order():
@@ -135,12 +136,23 @@ def test_a_drift_with_no_noise_holds_the_process_at_the_wall():
 
 @pytest.mark.parametrize(
     "name",
-    ["2-text-twogroups", "2.2-binary-parametric", "4.0-text-parametric", "4.1-binary-order3"],
+    ["2-text-twogroups", "2.2-binary-parametric", "4.0-text-parametric", "4.2-binary-edges"],
 )
 def test_a_group_of_a_gmsh_file(name):
-    mesh = Mesh.read(SAMPLES / f"{name}.msh")
-    print(mesh.bounds, mesh._groups["2"].tolist())
-    assert 0
+    """The unit square's lower and right sides are the group, so u is a quarter of a square's."""
+    mesh = Mesh.read(SAMPLES / f"{name}.msh").refined()
+    assert mesh.group(2)([0.5, 1, 0.5, 0], [0, 0.5, 1, 0.5]).tolist() == [1, 1, 0, 0]
+    n = np.arange(1, 40, 2)
+    centre = 1 - 32 / np.pi**3 * np.sum((-1.0) ** (n // 2) / n**3 / np.cosh(n * np.pi / 2))
+    problem = Problem(NOISE, mesh, source=1.0, reflect="wall $Nodes", start=(1, 0))
+    assert_right(pide.solve(problem), centre)
+
+
+def test_leaving_by_a_group():
+    mesh = Mesh.read(SAMPLES / "4.1-binary-order3.msh")
+    assert_right(pide.exit_probability(NOISE, mesh, "wall $Nodes", (0.5, 0.5)), 0.5)
+    with pytest.raises(pide.InputError, match="into must be a function"):
+        pide.exit_probability(Generator(jumps=pide.Exponential(1, 1)), mesh, "wall $Nodes")
 
 
 def test_what_cannot_be_solved_is_refused():
