@@ -112,7 +112,7 @@ class Solution:
         """
         from pide.solver.gradient import gradient
 
-        if self._t:
+        if self.t:
             raise InputError("derivatives are given at time 0; shorten the horizon for a later one")
         points, _ = self._points(coordinates)
         wanted = self._level.batch.tolerance
