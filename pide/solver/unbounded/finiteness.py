@@ -3,15 +3,16 @@
 import numpy as np
 
 from pide.errors import SolveError
-from pide.numerics import Array
 from pide.solver.problem.data import evaluated
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
-from pide.solver.unbounded.layout import HUGE, OUTWARD, Layout, motion
+from pide.solver.unbounded.layout import HUGE, OUTWARD, Layout
+from pide.solver.unbounded.motion import cumulants, motion
 
 _FAR = np.array([1e10, 1e20])  # scales on which a drift, if there is one, has taken over
 _STILL = 1e-9  # of the speed of drift and jumps apart; a smaller net velocity is rounding
-_RECURRENT = 0.99  # the variance may grow with the scale by this power, as a Cauchy process's does
+_SWAMPED = 1e-3  # of the spread on the farthest scale; a smaller drift never takes over
+_RECURRENT = 1.01  # the variance may grow with the scale by this power, as a Cauchy process's does
 
 
 def no_finite_value(cause: str) -> SolveError:
@@ -49,13 +50,14 @@ def _refuse_long_stays(problem: Problem, layout: Layout) -> None:
         )
     if callable(problem.source):
         return
-    has_exit = exits.any(axis=1)
-    if all(np.array(trends)[has_exit]) and has_exit.any():
+    # Two axes that only spread may or may not leave soon enough, by their correlation.
+    spreading = np.count_nonzero(exits.any(axis=1) & (np.array(trends) == 0))
+    if not spreading:
         raise no_finite_value(
             "the process drifts away from the boundary, so it may never leave, and its mean "
             "exit time is infinite"
         )
-    if has_exit.sum() == 1:
+    if spreading == 1:
         raise no_finite_value(
             "no drift leads the process to the boundary, so its mean exit time is infinite"
         )
@@ -63,14 +65,15 @@ def _refuse_long_stays(problem: Problem, layout: Layout) -> None:
 
 def _trend(process: Process) -> int:
     """The sign of its velocity in the long run."""
-    velocity = motion(process, _FAR)[0][-1]
+    (_, velocity), (_, variance) = motion(process, _FAR)
     speed = abs(process.drifts[0]) + np.sqrt(motion(process, np.ones(1))[1][0])
-    return int(np.sign(velocity)) if abs(velocity) > _STILL * speed else 0
+    least = max(_STILL * speed, _SWAMPED * variance / _FAR[1])
+    return int(np.sign(velocity)) if abs(velocity) > least else 0
 
 
 def _is_recurrent(process: Process) -> bool:
     near, far = motion(process, _FAR)[1]
-    return not _trend(process) and bool(far <= near * (_FAR[1] / _FAR[0]) ** (2 - _RECURRENT))
+    return not _trend(process) and bool(far <= near * (_FAR[1] / _FAR[0]) ** _RECURRENT)
 
 
 def _refuse_fast_growth(problem: Problem, layout: Layout) -> None:
@@ -98,15 +101,3 @@ def _refuse_fast_growth(problem: Problem, layout: Layout) -> None:
 
 def _outgrows(process: Process, growth: float, killing: float) -> bool:
     return bool(cumulants(process, np.array([growth]))[0] > killing * (1 + 1e-6))
-
-
-def cumulants(process: Process, tilts: Array) -> Array:
-    """ψ(θ), with E e^{θX(t)} = e^{ψ(θ)t}."""
-    found = process.drifts[0] * tilts + (process.volatility * tilts) ** 2 / 2
-    if process.jumps is None:
-        return found
-    sizes, masses = process.jumps.nodes[0], process.jumps.nodes[1][:, 0]
-    exponents = np.outer(tilts, sizes)
-    counted = process.compensated & (abs(sizes) < process.truncation)
-    with np.errstate(over="ignore"):
-        return found + (np.expm1(exponents.clip(None, 700)) - counted * exponents) @ masses

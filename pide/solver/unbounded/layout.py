@@ -12,19 +12,21 @@ from pide.solver.problem.data import evaluated
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.operator import Operator
 from pide.solver.problem.problem import Problem
-from pide.solver.problem.process import Process
 from pide.solver.problem.survey import features
 from pide.solver.problem.timeline import Moment, coefficients
+from pide.solver.unbounded.motion import LENGTHS, farthest_bump, motion, rarely_passed
 
 OUTWARD = np.array([-1, 1])
 FIRST_REACH = 4.0  # from the core to the first cut, in the process's lengths
 STRETCH = 2.0  # from one cut to the next
 HUGE = 1e100  # no cut lies where the data are larger
+# So that no cut lies on a lattice of round numbers, and no odd function cancels between two cuts.
+_UNEVEN = np.array([np.pi / 3, np.sqrt(1.3)])
 _FOLDS_A_STEP = 3.0
-_LENGTHS = 2.0 ** np.arange(-50, 50, 0.5)
 _LONGEST = 1e8  # of a typical jump or of the landmarks' span; a drift that takes longer is rounding
 _SCAN = np.geomspace(1e-3, 1e7, 400)  # distances from the landmarks, in the process's lengths
 _AROUND = np.outer([1e-6, 1e-3, 1e-1], OUTWARD).ravel()  # a feature shows this near, in the same
+_LIGHT_TAIL = 200  # lengths; if paths go farther than this, their tails are extrapolated instead
 _MOST_FEATURES = 40  # a function with more is periodic, or much like it
 _TIMES = np.linspace(0, 1, 65)  # of the horizon
 
@@ -62,11 +64,21 @@ class Layout:
         hull = np.array([own[[0, -1]] for own in landmarks])
         core = np.where(np.isinf(problem.bounds), hull + np.outer(lengths, OUTWARD), hull)
         finest = np.minimum(lengths, np.where(spans > 0, spans, np.inf))
+        farthest = (farthest - core) * OUTWARD
         reaches = FIRST_REACH * lengths
         if not problem.is_stepped:  # a power of the distance takes hold only well past the core
             reaches = np.maximum(reaches, np.ptp(core, axis=1))
-        farthest = (farthest - core) * OUTWARD
-        return cls(operator, landmarks, core, lengths, finest, np.outer(reaches, [1, 1]), farthest)
+        reaches = np.outer(reaches, _UNEVEN)
+        for k, end in np.argwhere(np.isinf(problem.bounds) & (farthest > 0)):
+            process, sign = operator.axes[k], OUTWARD[end]
+            # Cuts that a jump clears would all agree, and all be wrong.
+            needed = farthest_bump(process, sign, lengths[k])
+            if problem.horizon and not operator.varying:
+                growth = np.log(HUGE) / farthest[k, end]
+                likely = rarely_passed(process, sign, problem.horizon, growth)
+                needed = max(needed, likely if likely < _LIGHT_TAIL * lengths[k] else 0)
+            reaches[k, end] = max(reaches[k, end], _UNEVEN[end] * needed)
+        return cls(operator, landmarks, core, lengths, finest, reaches, farthest)
 
     @property
     def folds(self) -> Array:
@@ -115,31 +127,18 @@ def _frozen_operator(problem: Problem, anchor: Array) -> Operator:
     return generator.operator(anchor + OUTWARD, points, deep=True)
 
 
-def motion(process: Process, lengths: Array) -> tuple[Array, Array]:
-    """The velocity and the variance per unit of time, as seen on these scales."""
-    velocity = np.full(len(lengths), process.drifts[0])
-    variance = np.full(len(lengths), process.volatility**2)
-    if process.jumps is None:
-        return velocity, variance
-    sizes, masses = process.jumps.nodes[0], process.jumps.nodes[1][:, 0]
-    is_short = abs(sizes) < lengths[:, None]
-    counted = is_short * 1.0 - (process.compensated & (abs(sizes) < process.truncation))
-    variance += np.minimum(abs(sizes), lengths[:, None]) ** 2 @ masses
-    return velocity + counted * sizes @ masses, variance
-
-
 def _lengths(problem: Problem, operator: Operator, anchor: Array, spans: Array) -> Array:
     """How far the process goes in the time that counts, or else before its drift takes over."""
     rate = float(stationary(problem).killing_at(anchor)[0]) + 1 / (problem.horizon or np.inf)
     found = []
     for process, span in zip(operator.axes, spans, strict=True):
-        velocity, variance = motion(process, _LENGTHS)
-        carried, spread = abs(velocity) / _LENGTHS, variance / _LENGTHS**2
+        velocity, variance = motion(process, LENGTHS)
+        carried, spread = abs(velocity) / LENGTHS, variance / LENGTHS**2
         length = span or 1.0
         if rate:
-            length = _LENGTHS[carried + spread >= rate].max(initial=0) or length
+            length = LENGTHS[carried + spread >= rate].max(initial=0) or length
         elif not operator.varying:
-            crossover = _LENGTHS[carried < spread].max(initial=0)
+            crossover = LENGTHS[carried < spread].max(initial=0)
             length = crossover if 0 < crossover < _LONGEST * length else length
         found.append(length)
     return np.array(found)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
 
 import pide
 from pide import Generator, Interval, Problem, Rectangle
@@ -54,6 +55,21 @@ def test_on_a_lattice():
     # From 3 + h the walk ends at h or at 10 + h, whose mean is 3 + h.
     assert mean.solver == "lattice"
     assert_right(mean.gradient(3), np.float64(6), 1e-6)
+
+
+def test_the_delta_of_a_call():
+    call = Problem(
+        Generator(sigma=0.2, drift=0.03),
+        Interval(-math.inf, math.inf),
+        terminal=lambda x: np.maximum(np.exp(x) - 1, 0),
+        killing=0.05,
+        horizon=1,
+        start=0,
+    )
+    price = pide.solve(call)
+    assert_right(price.gradient(0), special.ndtr(0.35), 1e-6)
+    with pytest.raises(pide.InputError, match="at time 0"):
+        price.at_time(0.5).gradient(0)
 
 
 def test_on_a_rectangle():

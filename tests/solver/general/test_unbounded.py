@@ -80,6 +80,29 @@ def test_a_far_patch_of_source_is_found():
     assert_right(pide.solve(problem), 1 - math.exp(-2))
 
 
+def test_a_rare_jump_far_past_the_first_cuts_counts():
+    noise = Generator(sigma=1, jumps=pide.Normal(rate=1e-3, mean=200, sd=1))
+    problem = Problem(noise, LINE, source=lambda x: x, killing=1.0, start=1)
+    assert_right(pide.solve(problem), 1.2)
+
+
+def test_a_walk_on_a_lattice():
+    coin = Generator(jumps=pide.Fixed(0.6, size=1) + pide.Fixed(0.4, size=1, sign=-1))
+    assert_right(pide.exit_probability(coin, Interval(0.5, inf), "lower", 3), (2 / 3) ** 3)
+
+
+def test_a_moving_end_and_an_infinite_one():
+    domain = Interval(lambda t: t / 2, inf)
+    found = pide.exit_probability(Generator(sigma=1), domain, "lower", 1, horizon=2)
+    assert_right(found, 0.5 + math.e * special.ndtr(-(2**0.5)))
+
+
+def test_heavy_tails_before_a_horizon():
+    cauchy = Generator(jumps=pide.Stable(1))
+    problem = Problem(cauchy, LINE, terminal=lambda x: x > 1, horizon=1, start=0)
+    assert_right(pide.solve(problem), 0.25)
+
+
 def test_a_quadrant_with_correlated_noise():
     rho, (x, y) = 0.4, (1, 2)
     wedge = math.acos(-rho)
