@@ -13,6 +13,7 @@ from pide.solver.problem.domain import Box, Domain, Interval
 from pide.solver.problem.exterior import beyond_an_end
 from pide.solver.problem.generator import Generator
 from pide.solver.problem.problem import Problem
+from pide.solver.refinement.causes import refuse_no_exit
 from pide.solver.refinement.choice import (
     STEPPED_TOLERANCE,
     Solver,
@@ -87,13 +88,15 @@ def exit_probability(
     start: Any = None,
     *,
     horizon: float | None = None,
+    reflect: Callable[..., Any] | None = None,
     **options: Any,
 ) -> Solution:
     """The chance of leaving the domain to a point where ``into(x)`` or ``into(x, y)`` is true.
 
     On an interval ``into`` may be "lower" or "upper", for all beyond that end. A diffusion's
     chance then keeps its relative accuracy down to 1e-18. The result's ``value`` is that from
-    ``start``. With a ``horizon``, only exits by then count. The ``options`` are those of `solve`.
+    ``start``. With a ``horizon``, only exits by then count. ``reflect`` is that of `Problem`, and
+    the ``options`` are those of `solve`.
 
     On a mesh, ``into`` may name a group of lines in its Gmsh file.
     """
@@ -107,7 +110,10 @@ def exit_probability(
             raise InputError("jumps land beyond a group's lines, so into must be a function")
     if not callable(into):
         raise InputError(f"into must be a function, such as lambda x: x >= 1, not {into!r}")
-    return solve(Problem(generator, domain, exterior=into, start=start, horizon=horizon), **options)
+    problem = Problem(
+        generator, domain, exterior=into, start=start, horizon=horizon, reflect=reflect
+    )
+    return solve(problem, **options)
 
 
 def mean_exit_time(
@@ -116,13 +122,16 @@ def mean_exit_time(
     start: Any = None,
     *,
     horizon: float | None = None,
+    reflect: Callable[..., Any] | None = None,
     **options: Any,
 ) -> Solution:
     """The mean time until the process leaves the domain, or until an earlier ``horizon``.
 
-    The result's ``value`` is that from ``start``. The ``options`` are those of `solve`.
+    The result's ``value`` is that from ``start``. ``reflect`` is that of `Problem`, and the
+    ``options`` are those of `solve`.
     """
-    return solve(Problem(generator, domain, source=1.0, start=start, horizon=horizon), **options)
+    problem = Problem(generator, domain, source=1.0, start=start, horizon=horizon, reflect=reflect)
+    return solve(problem, **options)
 
 
 def solved_alone(
@@ -141,6 +150,7 @@ def solved_alone(
     batch = Batch((problem,), np.empty(0), adapt=adapt, solver=solver)
     if not problem.domain.is_bounded:
         return solved_by_cuts(replace(batch, degree=degree), tolerance)
+    refuse_no_exit(problem)
     method = method_for(batch, solver)
     degree = checked_degree(degree, method.solver)
     tolerances = np.array([checked_tolerance(tolerance, method.solver)])

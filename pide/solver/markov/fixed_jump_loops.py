@@ -11,18 +11,19 @@ LEFT = -2
 
 @compiled
 def explore(
-    sizes: Array, lower: float, upper: float, grain: float, most: int
+    sizes: Array, lower: float, upper: float, walls: Array, grain: float, most: int
 ) -> tuple[Array, Array]:
     """The places that a walk from 0 can reach, breadth first, and the targets[place, jump].
 
-    Places that agree to the ``grain`` are one.
+    Places that agree to the ``grain`` are one. A jump past one of the two ``walls`` lands on it.
     """
     places, targets = np.zeros(most), np.empty((most, len(sizes)), np.int64)
     numbers, state, count = {0: 0}, 0, 1
     while state < count:
         for k in range(len(sizes)):
-            place = places[state] + sizes[k]
-            if not lower + grain < place < upper - grain:
+            place = min(max(places[state] + sizes[k], walls[0]), walls[1])
+            is_below = walls[0] < lower and place <= lower + grain
+            if is_below or (walls[1] > upper and place >= upper - grain):
                 targets[state, k] = LEFT
                 continue
             key = round(place / grain)

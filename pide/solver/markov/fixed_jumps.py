@@ -126,9 +126,11 @@ class LatticeSystem:
 
         [(lower, upper)] = self.problem.domain.bounds
         grain = _GRAIN * (upper - lower) + self.problem.skin[0]
-        x = float(np.clip(x, lower + 4 * grain, upper - 4 * grain))  # the limit from inside
-        places, targets = explore(self._sizes, lower - x, upper - x, grain, most)
-        return x + places, targets
+        [walls] = self.problem.walls
+        if x not in walls:
+            x = float(np.clip(x, lower + 4 * grain, upper - 4 * grain))  # the limit from inside
+        places, targets = explore(self._sizes, lower - x, upper - x, walls - x, grain, most)
+        return (x + places).clip(lower, upper), targets
 
     def _solved(self, x: float, most: int) -> tuple[Reading, bool]:
         """The value from a chain of at ``most`` so many states, and whether more would help."""

@@ -56,8 +56,6 @@ class FixedJumps:
     solver: Solver = "tensor"
 
     def refusal(self, batch: Batch) -> str | None:
-        if batch.problem.reflect is not None:
-            return "reflection"
         if not batch.is_of_exits and batch.problem.dimension == 1 and batch.problem.is_lattice_walk:
             return None
         return "anything but jumps of fixed sizes on an interval"

@@ -168,6 +168,12 @@ class Problem:
         return sides
 
     @cached_property
+    def walls(self) -> Array:
+        """[axis, lower or upper]: the sides of a box that reflect, and infinite for the others."""
+        sides = self.reflecting_sides if isinstance(self.domain, Box) else None
+        return np.where(False if sides is None else sides, self.bounds, [-np.inf, np.inf])
+
+    @cached_property
     def probes(self) -> Array:
         return self.domain.probes()
 

@@ -24,7 +24,7 @@ def refuse_ties(problem: Problem) -> None:
         nudge = nudges[:, [k]]
         for start in problem.starts.T:
             # On the boundary itself, the value is the limit from inside.
-            if not problem.domain.contains(start[:, None] + nudge * [-1, 1]).all():
+            if not problem.domain.contains(_held(problem, start[:, None] + nudge * [-1, 1])).all():
                 continue
             axes = (_visited(problem, j, x, atoms[j]) for j, x in enumerate(start))
             points = np.array(np.meshgrid(*axes)).reshape(problem.dimension, -1)
@@ -48,17 +48,24 @@ def _visited(problem: Problem, axis: int, start: float, sizes: Array) -> Array:
     """Where jumps of these sizes lead, up to the first landing outside."""
     lower, upper = problem.domain.bounds[axis]
     grain = 1e-10 * (upper - lower)
+    floor, ceiling = problem.walls[axis] - start
     seen, frontier = {0: 0.0}, [0.0]
     while frontier and len(seen) < MAX_POINTS[problem.dimension]:
-        reached = {round((x + size) / grain): x + size for x in frontier for size in sizes}
+        landings = np.add.outer(frontier, sizes).ravel().clip(floor, ceiling).tolist()
+        reached = {round(x / grain): x for x in landings}
         new = {key: x for key, x in reached.items() if key not in seen}
         seen |= new
-        frontier = [x for x in new.values() if lower < start + x < upper]
+        frontier = [x for x in new.values() if lower < start + x < upper or x in (floor, ceiling)]
     return start + np.array(list(seen.values()))
+
+
+def _held(problem: Problem, points: Array) -> Array:
+    return points.clip(problem.walls[:, :1], problem.walls[:, 1:])
 
 
 def _data(problem: Problem, points: Array) -> Array:
     """[whether inside, source, killing or exterior; point]."""
+    points = _held(problem, points)
     inside = problem.domain.contains(points)
     data = np.zeros((4, len(inside)))
     data[0] = inside

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pide.errors import InputError
 from pide.solver.problem.data import spelt
 from pide.solver.problem.problem import Problem
 from pide.solver.refinement.probes import boundary_rays
@@ -28,6 +29,17 @@ def cut_short(problem: Problem, unresolved: float) -> tuple[float, str]:
             )
             errors[blank] = survey.unseen
     return sum(errors.values()), max(errors, key=errors.__getitem__)
+
+
+def refuse_no_exit(problem: Problem) -> None:
+    """Refuse a box that reflects all round, if nothing else ends the process."""
+    if problem.reflect is None or problem.is_stepped or callable(problem.killing):
+        return
+    if not problem.killing and np.isfinite(problem.walls).all():
+        raise InputError(
+            "the whole boundary reflects, so the process never leaves; "
+            "let a part of it absorb, or give killing or a horizon"
+        )
 
 
 def trap(problem: Problem) -> str | None:

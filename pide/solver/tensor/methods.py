@@ -56,8 +56,8 @@ class TensorField:
         problem = batch.problem
         if not isinstance(problem.domain, Box):
             return "a mesh"
-        if problem.reflect is not None:
-            return "reflection"
+        if problem.reflecting_sides is None:
+            return "a side that reflects only in part"
         if problem.dimension == 2 and (problem.operator.varying or callable(problem.killing)):
             return "coefficients that vary over a rectangle"
         return None
