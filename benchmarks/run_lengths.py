@@ -78,10 +78,11 @@ def main(cases: int = 50, seed: int = 0) -> None:
             correlation=coupling,
             thresholds=rng.uniform(1.5, 5, count).tolist(),
         )
+        started = time.process_time()
         try:
             line = check(model)
         except (pide.SolveError, pide.InputError) as error:
-            line = str(error)
+            line = f"{time.process_time() - started:6.2f} s  {error}"
         clock = "sampled" if interval else "continuous"
         print(case, rule, clock, names, f"{coupling:.1f}", line, flush=True)
 

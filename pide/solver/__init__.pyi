@@ -3,6 +3,7 @@ from .charts.lengths import ChartSurface as ChartSurface
 from .charts.lengths import CoupledCharts as CoupledCharts
 from .charts.lengths import IndependentCharts as IndependentCharts
 from .charts.lengths import Lengths as Lengths
+from .charts.lengths import TwoSidedCharts as TwoSidedCharts
 from .exits import Exits as Exits
 from .exits import SolvedExits as SolvedExits
 from .exits import Tolerances as Tolerances

@@ -6,16 +6,26 @@ from functools import cached_property
 
 import numpy as np
 
+from pide.levy.limits import require_fit_to_sample
 from pide.numerics import Array
 from pide.numerics.threads import one_thread
 from pide.sequential.chart_ratios import about_chart
 from pide.sequential.model import Chart, Model
-from pide.sequential.ratio.continuous import continuous_ratio
+from pide.sequential.ratio.continuous import GROWTHS, continuous_ratio, equal_hypotheses
 from pide.sequential.ratio.operator import operator_of
 from pide.sequential.ratio.sampled import SampledRatio
 from pide.sequential.ratio.surface import ROUGH_TOLERANCE, THIN_LAYER, TOLERANCE
-from pide.solver import ChartSurface, CoupledCharts, IndependentCharts, Operator, Steps
+from pide.solver import (
+    ChartSurface,
+    CoupledCharts,
+    IndependentCharts,
+    Operator,
+    Process,
+    Steps,
+    TwoSidedCharts,
+)
 
+_LEAST_INFORMATION = 2e-15  # the variance of a step
 _COUPLING_SHARE = 0.1  # of the tolerance, for the terms that couple two walks
 
 
@@ -57,7 +67,7 @@ class Kinds:
         model = self.model
         if len(model.charts) > len(model.sensors) or model.common_jump_rate:
             return False
-        if not np.any(model.correlation):
+        if not model.correlation:
             return True
         noisy = [any(own.sigma for own in sensor.processes) for sensor in model.sensors]
         return not np.triu(model.correlations * np.outer(noisy, noisy), 1).any()
@@ -97,14 +107,41 @@ class Kinds:
         """None if the solver has no equations for these charts together."""
         if self.is_independent:
             return self.apart()
+        if self._is_two_sided:
+            return TwoSidedCharts(self.operators, self.tolerance)
         if not self.is_coupled_pair or self.apart().is_stepwise:
             return None
         operator = operator_of(self.model, _COUPLING_SHARE * self.tolerance)
         return CoupledCharts(operator, self.summed, self.tolerance)
 
+    @property
+    def _is_two_sided(self) -> bool:
+        model = self.model
+        if self.summed or not model.sampling_interval or len(model.sensors) != 1:
+            return False
+        if len(model.charts) != 2 or not all(map(_is_shift, model.charts)):
+            return False
+        rise, fall = (chart.h1.drift - chart.h0.drift for chart in model.charts)
+        return rise * fall < 0
+
     def _operator(self, chart: Chart) -> Operator:
         interval = self.model.sampling_interval
-        with about_chart(self.model, chart), one_thread():
-            if interval is None:
-                return Operator((continuous_ratio(chart.h0, chart.h1, shocks=False),))
-            return Operator((SampledRatio(chart.h0, chart.h1, interval).walk,), (), Steps(interval))
+        with about_chart(self.model, chart):
+            if interval and _is_shift(chart):
+                require_fit_to_sample((chart.h0, chart.h1), interval)
+                strength = abs(chart.h1.drift - chart.h0.drift) / chart.h0.sigma
+                if strength**2 * interval < _LEAST_INFORMATION:
+                    raise equal_hypotheses()
+                motion = Process(strength, -GROWTHS * strength**2 / 2, GROWTHS)
+                return Operator((motion,), clock=Steps(interval))
+            with one_thread():
+                if interval is None:
+                    return Operator((continuous_ratio(chart.h0, chart.h1, shocks=False),))
+                walk = SampledRatio(chart.h0, chart.h1, interval).walk
+            return Operator((walk,), clock=Steps(interval))
+
+
+def _is_shift(chart: Chart) -> bool:
+    """Whether just the mean of normal data changes."""
+    h0, h1 = chart.h0, chart.h1
+    return h0.sigma == h1.sigma > 0 and not (h0.jumps.components or h1.jumps.components)

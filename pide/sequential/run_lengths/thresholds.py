@@ -18,7 +18,7 @@ MAX_ROUNDS, STEPWISE_ROUNDS = 30, 4
 LONGEST_MOVE = 4.0
 DIFFERENCE_STEPS = 10.0  # times the root of the tolerance
 STEPWISE_STEP = 0.4  # which spans several steps of the run lengths
-STEPWISE_WIDTH = 1e-4  # to which a step of the run lengths is located
+STEPWISE_WIDTH = 1e-3  # to which a step of the run lengths is located
 
 
 def first_guess(speeds: Array, shares: Array, time: float, interval: float, summed: bool) -> Array:

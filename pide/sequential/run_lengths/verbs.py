@@ -34,7 +34,7 @@ def evaluate_charts(
     thresholds = model.chart_thresholds
     kinds = Kinds(model, summed, thresholds.tolist(), tolerance)
     surface = kinds.surface()
-    if surface:
+    if surface and surface.covers(thresholds[kinds.firsts]):
         return _result(model, thresholds, _by_world(kinds, surface.at(thresholds[kinds.firsts])))
     from pide.sequential.run_lengths.simulated import simulated
 
@@ -56,12 +56,15 @@ def design_charts(
     shares = shares[kinds.firsts] / shares.sum()
     thresholds = first_guess(speeds, shares, time, model.sampling_interval or 0.0, summed)
     surface = kinds.surface()
+    if surface and not surface.covers(thresholds):
+        surface = None
     if len(thresholds) > 1:
         by_world = np.bincount(kinds.worlds[1], weights)
         thresholds = balanced(surface or kinds.apart(SHAPE_TOLERANCE), thresholds, by_world, time)
     if surface:
         thresholds, lengths = meeting(surface, thresholds, time)
-        return _result(model, thresholds[kinds.places], _by_world(kinds, lengths))
+        if surface.covers(thresholds):
+            return _result(model, thresholds[kinds.places], _by_world(kinds, lengths))
     from pide.sequential.run_lengths.simulated import simulated_meeting
 
     thresholds, lengths = simulated_meeting(model, recursion, thresholds[kinds.places], time)
@@ -93,6 +96,7 @@ def _checked(lengths: Lengths, tolerance: float | None) -> Lengths:
 
 def _result(model: Model, thresholds: Array, lengths: Lengths) -> ChartEvaluation:
     by_sensor, worlds = model.by_sensor(thresholds), model.changed_worlds
+    stated = None if model.thresholds is None else model.chart_thresholds
     return ChartEvaluation(
         thresholds=by_sensor,
         mean_time_between_false_alarms=lengths.calm,
@@ -100,5 +104,5 @@ def _result(model: Model, thresholds: Array, lengths: Lengths) -> ChartEvaluatio
         steady_delay=dict(zip(worlds, lengths.steady.tolist(), strict=True)),
         accuracy=lengths.accuracy,
         method=lengths.method,
-        model=replace(model, thresholds=by_sensor),
+        model=model if thresholds is stated else replace(model, thresholds=by_sensor),
     )

@@ -1,4 +1,4 @@
-"""One chart by itself: by finite elements, or step by step where those cannot follow it."""
+"""One chart by itself: by Nyström's method, by finite elements, or else step by step."""
 
 from typing import TYPE_CHECKING
 
@@ -10,11 +10,18 @@ from pide.solver.refinement.refine import refine
 
 if TYPE_CHECKING:
     from pide.solver.charts.marching import MarchedLevel
+    from pide.solver.charts.normal import NormalLevel
 
-type ChartLevel = ElementLevel | MarchedLevel
+type ChartLevel = NormalLevel | ElementLevel | MarchedLevel
 
 
 def solved_chart(scheme: Scheme, tolerance: float) -> ChartLevel:
+    if scheme.is_normal:
+        from pide.solver.charts import normal
+
+        if normal.suits_nodes(scheme, tolerance):
+            return refine(normal.NormalLevel(scheme, tolerance))
+        scheme = normal.with_jumps(scheme)
     if blur(scheme) <= tuning.BLUR_SHARE * tolerance:
         try:
             return refine(ElementLevel(scheme, tolerance))

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from pide.numerics import Array
 from pide.solver.charts import tuning
 from pide.solver.charts.axis import ChartAxis
-from pide.solver.charts.chart import CALM, CHANGED, LOG_ZERO, Scheme, log_rate
+from pide.solver.charts.chart import CALM, CHANGED, DecayingRuns, Scheme, log_rate, rarity
 from pide.solver.charts.grid import first_degree, first_mesh
 from pide.solver.linalg.decay import Decay
 from pide.solver.problem import clusters
@@ -21,14 +21,12 @@ from pide.solver.refinement.level import Refinable, TooRough
 from pide.solver.tensor import grading
 from pide.solver.tensor.tuning import DEGREE_GAP, QUADRATURE_ERROR
 
-_HORIZONS = 2.0 ** np.arange(1, 12)  # in mean delays
 
-
-class ElementRuns:
+class ElementRuns(DecayingRuns):
     """`Runs` from the first ``size`` unknowns of an ``axis``."""
 
     def __init__(self, axis: ChartAxis, size: int) -> None:
-        self._clock = axis.scheme.operator.clock
+        self.scheme, self._clock = axis.scheme, axis.scheme.operator.clock
         mesh, support = axis.space.mesh, axis.space.support[:, :size]
         # What the rows are weighted by, as [variant, row].
         self.weights = np.ones((2, size))
@@ -51,16 +49,6 @@ class ElementRuns:
         self.means = np.append(self.solutions @ self.start, self.settled @ self.solutions[CHANGED])
         self.rate = log_rate(hazard, self._clock.interval)
 
-    @cached_property
-    def horizon(self) -> float:
-        times = self._clock.rounded(self.means[CHANGED] * _HORIZONS)
-        is_gone = abs(self._decays[CHANGED](times)).max(axis=1) < tuning.GONE
-        return float(times[is_gone.argmax() if is_gone.any() else -1])
-
-    def log_survival(self, times: Array) -> Array:
-        chances = np.vstack([decay(times).T for decay in self._decays])
-        return np.log(chances.clip(np.exp(LOG_ZERO)))
-
     def _quasi_stationary(self) -> tuple[Array, float]:
         """The row that averages a function over that law, and the law's rate of alarms."""
         resolvent = self.inverses[CALM] @ self.masses[CALM]
@@ -75,7 +63,7 @@ class ElementRuns:
         return law / (visits @ self.loads[CALM]), float(visits @ self.matrices[CALM, :, 0] / law[0])
 
     @cached_property
-    def _decays(self) -> list[Decay]:
+    def decays(self) -> list[Decay]:
         tick = self._clock.tick(1 / self.means[CHANGED])
         mass, generators = self.masses[CHANGED], -self.matrices / self.weights[..., None]
         first = lapack.dgesv(mass, self.loads[CHANGED])[2]
@@ -97,7 +85,10 @@ class ElementLevel(Refinable):
         self.degree = first_degree(tolerance)
         axis = ChartAxis(scheme, scheme.process, self.mesh, self.degree)
         self.fine = ElementRuns(axis, axis.size)
-        self.coarse = ElementRuns(axis, axis.space.size_at(self.degree - DEGREE_GAP))
+        lower = axis
+        if not (scheme.interval or scheme.summed):  # the push at the end depends on the degree
+            lower = ChartAxis(scheme, scheme.process, self.mesh, self.degree - DEGREE_GAP)
+        self.coarse = ElementRuns(lower, axis.space.size_at(self.degree - DEGREE_GAP))
         self.values = self.fine.means[None]
         self._by_cell = axis.space.by_cell(self._shares().T)
         change = abs(self.coarse.means / self.fine.means - 1)
@@ -106,6 +97,7 @@ class ElementLevel(Refinable):
         is_smooth = scheme.process.jumps is None or not len(scheme.process.clusters[0])
         self.safety = tuning.SMOOTH_SAFETY if is_smooth else tuning.ROUGH_SAFETY
         self.floor = QUADRATURE_ERROR + scheme.problem.uncertainty + blur(scheme)
+        self.floor += scheme.unseen(abs(self.fine.means[CALM]))
         if scheme.summed:
             self.floor += tuning.CUT_SHARE * tolerance
         self.errors = np.nan_to_num(self.safety * change + self.floor, nan=np.inf)[None]
@@ -122,13 +114,17 @@ class ElementLevel(Refinable):
         middles = (self.mesh[:-1] + widths / 2)[widths > widths.max() / 4]
         return self._on(np.union1d(self.mesh, middles))
 
+    def cause(self) -> str | None:
+        return rarity(self.scheme, self.fine.means[CALM], self.batch.tolerance)
+
     def _on(self, mesh: Array) -> "ElementLevel | None":
         if self.floor > self.batch.tolerance:
             return None
-        most = tuning.MAX_WALK_CELLS if self.scheme.interval else tuning.MAX_CELLS
+        may_march = self.fine.means[CHANGED] <= tuning.MARCHED_DELAY * self.scheme.interval
+        most = tuning.MAX_WALK_CELLS if may_march else tuning.MAX_CELLS
         if len(self.mesh) < len(mesh) <= most + self.scheme.threshold / 2:
             return ElementLevel(self.scheme, self.batch.tolerance, mesh)
-        if self.scheme.interval:
+        if may_march and self.scheme.interval:
             raise TooRough("finite elements cannot follow this chart's steps")
         return None
 

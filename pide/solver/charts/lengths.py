@@ -1,8 +1,8 @@
 """Run lengths as a function of the thresholds: all that the rules see of the charts' methods."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -36,20 +36,32 @@ class Lengths:
         return cls(float(means[0]), delays, steady, float(level.accuracies[0]), level.method)
 
 
-class ChartSurface(Protocol):
+class ChartSurface(ABC):
     tolerance: float
 
     @property
     def is_stepwise(self) -> bool:
         """Whether the run lengths jump as a threshold moves."""
+        return False
 
-    def at(self, thresholds: Array) -> Lengths: ...
+    def covers(self, thresholds: Array) -> bool:
+        """Whether its equations hold there. If not, `at` is only near the truth."""
+        return True
+
+    def at(self, thresholds: Array) -> Lengths:
+        with one_thread():
+            level = self._level(thresholds)
+        return Lengths.of(level.values[0], level)
 
     def around(self, thresholds: Array, steps: Array) -> list[Lengths]:
         """At the thresholds, and then with each in turn moved by its step."""
+        return [self.at(own) for own in (thresholds, *(thresholds + np.diag(steps)))]
+
+    @abstractmethod
+    def _level(self, thresholds: Array) -> Refinable: ...
 
 
-class IndependentCharts:
+class IndependentCharts(ChartSurface):
     """``counts[kind]`` charts of each kind, which is one of the one-axis ``operators``.
 
     Each of the ``worlds`` lists the kinds of the charts that have changed.
@@ -69,11 +81,6 @@ class IndependentCharts:
     @property
     def is_stepwise(self) -> bool:
         return any(is_stepwise(Scheme(own, 1.0, self.summed).problem) for own in self.operators)
-
-    def at(self, thresholds: Array) -> Lengths:
-        with one_thread():
-            level = self._level(thresholds)
-        return Lengths.of(level.values[0], level)
 
     def around(self, thresholds: Array, steps: Array) -> list[Lengths]:
         with one_thread():
@@ -95,22 +102,40 @@ class IndependentCharts:
         return solved_chart(scheme, share * self.tolerance)
 
 
-class CoupledCharts:
+class CoupledCharts(ChartSurface):
     """The charts of an ``operator``'s two axes, in the worlds 01, 10 and 11."""
-
-    is_stepwise = False
 
     def __init__(self, operator: Operator, summed: bool, tolerance: float) -> None:
         self.operator, self.summed, self.tolerance = operator, summed, tolerance
         self._marginals = [operator.without_shocks().marginal(k) for k in (0, 1)]
 
-    def at(self, thresholds: Array) -> Lengths:
-        pairs = zip(self._marginals, thresholds.tolist(), strict=True)
-        schemes = [Scheme(own, threshold, self.summed) for own, threshold in pairs]
-        with one_thread():
-            alone = [refine(ElementLevel(scheme, self.tolerance)) for scheme in schemes]
-            level = refine(PairLevel(self.operator, alone, self.tolerance))
-        return Lengths.of(level.values[0], level)
+    def _level(self, thresholds: Array) -> Refinable:
+        schemes = _schemes(self._marginals, thresholds, self.summed)
+        alone = [refine(ElementLevel(scheme, self.tolerance)) for scheme in schemes]
+        return refine(PairLevel(self.operator, alone, self.tolerance))
 
-    def around(self, thresholds: Array, steps: Array) -> list[Lengths]:
-        return [self.at(own) for own in (thresholds, *(thresholds + np.diag(steps)))]
+
+class TwoSidedCharts(ChartSurface):
+    """The CUSUMs of two ``operators`` with normal steps, which the same data move opposite ways."""
+
+    def __init__(self, operators: Sequence[Operator], tolerance: float) -> None:
+        self.operators, self.tolerance = operators, tolerance
+
+    def covers(self, thresholds: Array) -> bool:
+        interval = self.operators[0].clock.interval
+        spreads = np.array([own.axes[0].volatility for own in self.operators]) * interval**0.5
+        # In the data's standard deviations, two positive charts lose this much in each step.
+        is_apart = np.ptp(thresholds / spreads) <= spreads.mean()
+        return bool(is_apart and (thresholds / spreads).max() < tuning.MOST_NODES / 3)
+
+    def _level(self, thresholds: Array) -> Refinable:
+        from pide.solver.charts.normal import NormalLevel
+        from pide.solver.charts.two_sided import TwoSidedLevel
+
+        schemes = _schemes(self.operators, thresholds, summed=False)
+        return refine(TwoSidedLevel([NormalLevel(scheme, self.tolerance) for scheme in schemes]))
+
+
+def _schemes(operators: Sequence[Operator], thresholds: Array, summed: bool) -> list[Scheme]:
+    pairs = zip(operators, thresholds.tolist(), strict=True)
+    return [Scheme(operator, threshold, summed) for operator, threshold in pairs]

@@ -1,4 +1,4 @@
-"""The compiled loop that moves a chart's law on, step by step."""
+"""The compiled loop that moves a CUSUM's law on, step by step."""
 
 import math
 
@@ -7,7 +7,6 @@ import numpy as np
 from pide.numerics import Array
 from pide.numerics.kernels import compiled
 
-FRESH = -1000.0  # log R at the start, where R = 0
 NEGLIGIBLE = 1e-15  # a particle's share in what is yet to come
 
 
@@ -15,34 +14,32 @@ NEGLIGIBLE = 1e-15  # a particle's share in what is yet to come
 def march(
     law: tuple[Array, Array],
     steps: tuple[Array, Array],
-    bins: tuple[float, float, int],
-    summed: bool,
+    upper: float,
+    count: int,
     hazards: Array,
 ) -> tuple[Array, Array, float]:
     """The law after ``len(hazards)`` steps with no alarm, and the work. Fills in the hazards.
 
-    A law is places and masses, and the steps are rising sizes and chances. The ``bins`` are a lower
-    end, the threshold and their number. Particles in one bin become one, at their centre of mass,
-    so a lattice stays exact until two of its points share a bin.
+    A law is places and masses, and the steps are rising sizes and chances. There are ``count``
+    bins from 0 to ``upper``. Particles in one bin become one, at their centre of mass, so a lattice
+    stays exact until two of its points share a bin.
     """
-    (places, masses), (sizes, chances), (lower, upper, count) = law, steps, bins
+    (places, masses), (sizes, chances) = law, steps
     tails = np.append(np.cumsum(chances[::-1])[::-1], 0.0)
     heads = np.append(0.0, np.cumsum(chances))
-    totals, moments, density = np.zeros(count + 1), np.zeros(count + 1), count / (upper - lower)
+    totals, moments, density = np.zeros(count + 1), np.zeros(count + 1), count / upper
     filled, work = np.empty(count + 1, np.int64), 0.0
     for n in range(len(hazards)):
         fresh, alarms, used = 0.0, 0.0, 0
         for i in range(len(places)):
             x, mass = places[i], masses[i]
-            if summed:
-                x = math.log1p(math.exp(x))
-            first, last = np.searchsorted(sizes, lower - x), np.searchsorted(sizes, upper - x)
+            first, last = np.searchsorted(sizes, -x), np.searchsorted(sizes, upper - x)
             fresh += mass * heads[first]
             alarms += mass * tails[last]
             work += last - first + 10
             for j in range(first, last):
                 y, moved = x + sizes[j], mass * chances[j]
-                place = int((y - lower) * density)
+                place = int(y * density)
                 if totals[place] == 0 and moved > 0:
                     filled[used] = place
                     used += 1
@@ -54,7 +51,7 @@ def march(
             hazards[n:] = 1.0
             break
         places, masses, kept = np.empty(used + 1), np.empty(used + 1), 1
-        places[0], masses[0] = FRESH if summed else 0.0, fresh / left
+        places[0], masses[0] = 0.0, fresh / left
         for place in filled[:used]:
             x, mass = moments[place] / totals[place], totals[place] / left
             totals[place] = moments[place] = 0.0
@@ -64,15 +61,3 @@ def march(
                 kept += 1
         places, masses = places[:kept], masses[:kept]
     return places, masses, work
-
-
-@compiled
-def merged(sizes: Array, chances: Array, most: float) -> Array:
-    """Where each group of rising sizes starts, if its chance times squared width is at ``most``."""
-    starts, total = [0], 0.0
-    for j in range(len(sizes)):
-        total += chances[j]
-        if total * (sizes[j] - sizes[starts[-1]]) ** 2 > most:
-            starts.append(j)
-            total = chances[j]
-    return np.array(starts)
