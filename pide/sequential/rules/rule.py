@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from pide.errors import InputError, TooRare
+from pide.errors import InputError, SolveError, TooRare
 from pide.numerics import Array
 from pide.sequential.model import Model
 from pide.sequential.stopping import Recursion, Region
@@ -156,10 +156,10 @@ class ChartRule(Rule):
 
     @cached_property
     def mean_time_between_false_alarms(self) -> float | None:
-        """None if only simulation could find it, and cannot. That is no reason not to run."""
+        """None if it cannot be found. That is no reason not to run."""
         try:
             return self.evaluation.mean_time_between_false_alarms
-        except TooRare:
+        except (TooRare, SolveError):
             return None
 
     def require_goal(self) -> None:

@@ -15,7 +15,7 @@ from pide.solver.charts.chart import Scheme
 from pide.solver.problem.operator import Operator
 from pide.solver.problem.process import Process
 from pide.solver.tensor.axis import Axis
-from pide.solver.tensor.coefficients import varying_generator
+from pide.solver.tensor.coefficients import multiplied, varying_generator
 from pide.solver.tensor.space import Space
 
 _DISTINCT = 1e-7  # between two nodes
@@ -56,6 +56,8 @@ class ChartAxis(Axis):
             _, before, after = self._summing
             assert self.jumps is not None
             return (before @ after[:-2] - self.mass) / self.scheme.interval + self.jumps[:, :, 0]
+        if self.space.continuous:
+            return self.with_local_terms(self.jumps) + self._rising()
         return np.array([[self._flowing(variant) for variant in range(self.process.variants)]])
 
     @cached_property
@@ -65,7 +67,14 @@ class ChartAxis(Axis):
         wide, before, after = self._summing
         return before @ Axis(self.process, wide, self.tilts).jumps @ after
 
+    def _rising(self) -> Array:
+        """e^{−x} ∂, cell by cell, so that its vast rates at low x never meet the far cells."""
+        cells = Space(self.space.mesh, self.space.degree, False, reflects=(True, False))
+        rates, derivative = np.exp(-cells.points), cells.derivative(upward=True)
+        return self.space.restrict(multiplied(Axis(self.process, cells), rates, derivative))
+
     def _flowing(self, variant: int) -> Array:
+        """With little diffusion, the whole drift is upwinded as one."""
         process = self.process.variant(variant)
 
         def local(points: Array) -> tuple[Array, Array]:
