@@ -21,6 +21,7 @@ GENERATORS = {
     "axes and shocks": pide.Generator(
         sigma=1, correlation=0.3, jumps=pide.Exponential(3, 0.3), common_jump_rate=1
     ),
+    "isotropic": pide.Generator(joint_jumps=pide.Isotropic(1)),
 }
 
 
@@ -72,7 +73,7 @@ def on_ranks(ranks, jumps, cells):
 
 def scaling(*kinds):
     def rows():
-        for jumps in kinds or GENERATORS:
+        for jumps in kinds or ("none", "axes and shocks"):
             for cells in (34, 107, 340) if jumps == "none" else (34, 150, 340):
                 one, two = (on_ranks(ranks, jumps, cells) for ranks in (1, 2))
                 yield (

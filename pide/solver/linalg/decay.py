@@ -69,7 +69,7 @@ def reduced(
     readout = []
     for basis, hessenberg in _arnoldi(operator, rate, size):  # noqa: B007  (the last is kept)
         readout.append(operator.at(basis[-1], start)[0])
-    return Decay(hessenberg[:-1, 1:], rate, hessenberg[:-1, 0], np.array(readout), clock)
+    return Decay.of(hessenberg[:-1, 1:], rate, hessenberg[:-1, 0], np.array(readout), clock)
 
 
 class Mode(NamedTuple):

@@ -44,12 +44,13 @@ class Smoothed(NamedTuple):
 
 def narrowest(mesh: Mesh, degree: int) -> float:
     """The least deviation that is kept. It falls with the degree, so the estimate sees it."""
-    return tuning.SMOOTHED_SHARE * max(_thickest(mesh), _thinnest_followed(mesh)) / degree**2
+    thickness = max(_thickest(mesh) / _width(mesh), tuning.THINNEST_FOLLOWED)
+    return tuning.SMOOTHED_SHARE * _width(mesh) * thickness**tuning.SMOOTHED_POWER / degree**2
 
 
 def thick_cells(mesh: Mesh) -> Array:
-    """The owned cells that must be split for `narrowest` to halve, if it can."""
-    limit = max(tuning.THICK_SHARE * _thickest(mesh), _thinnest_followed(mesh))
+    """The owned cells that must be split for `narrowest` to fall, if it can."""
+    limit = max(tuning.THICK_SHARE * _thickest(mesh), tuning.THINNEST_FOLLOWED * _width(mesh))
     return mesh.boundary[_thicknesses(mesh) > limit, 0]
 
 
@@ -98,5 +99,5 @@ def _thickest(mesh: Mesh) -> float:
     return mesh.comm.allreduce(_thicknesses(mesh).max(initial=0), MPI.MAX)
 
 
-def _thinnest_followed(mesh: Mesh) -> float:
-    return tuning.THINNEST_FOLLOWED * math.sqrt(np.ptp(mesh.bounds, axis=1).prod())
+def _width(mesh: Mesh) -> float:
+    return math.sqrt(np.ptp(mesh.bounds, axis=1).prod())

@@ -27,7 +27,8 @@ THINNEST_IN_ROUNDINGS = 1000  # ...this many roundings of a process
 
 # Accuracy: isotropic jumps. Lengths are in units of the narrowest Gaussian that is kept.
 
-SMOOTHED_SHARE = 2.5  # of the thickest cell on the boundary is that unit, times degree²
+SMOOTHED_SHARE = 0.92  # that unit times degree², over the thickest boundary cell, both in widths...
+SMOOTHED_POWER = 2 / 3  # ...and the cell to this power, as its error falls slower than the unit's
 SMOOTHED_DEGREE = (
     4  # the most: above it, the unit falls too little with the degree to show its error
 )
@@ -88,7 +89,7 @@ CROWDING = 0.7  # of the √n cells that lie along a slab, where cells are count
 THINNEST_SLAB = 1e-4  # of the width
 MAX_WALLS = 30  # along an axis, that each get a line
 MAX_BACKGROUND_LINES = 400  # on an axis, as every rank holds its dense jump matrices
-THINNEST_FOLLOWED = 0.01  # of the width: under isotropic jumps, thinner cells get no finer grid
+THINNEST_FOLLOWED = 0.0045  # of the width: under isotropic jumps, thinner cells get no finer grid
 THICK_SHARE = 0.55  # of the thickest cell on the boundary; thicker ones are split with it
 
 # Speed: the linear solver.

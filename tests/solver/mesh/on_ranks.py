@@ -26,6 +26,9 @@ def values():
         found[name] = pide.solve(problem, degree=2, adapt=False)(
             [-0.5, 0.1, 0], [0.3, -0.6, 0.0]
         ).tolist()
+    cauchy = Generator(joint_jumps=pide.Isotropic(1, decay=1), jump_intensity=lambda x, y: 2 + x)
+    problem = Problem(cauchy, pide.Mesh.read("meshes/l-shape.msh"), exterior=lambda x, y: x * y)
+    found["isotropic"] = float(pide.solve(problem, degree=2, adapt=False)(-0.5, -0.3))
     found["cells"] = mesh.owned
     generator, shape = Generator(sigma=1, **JUMPS), pide.Mesh.read("meshes/l-shape.msh")
     found["adapted"] = pide.mean_exit_time(generator, shape, (-0.5, -0.5)).value

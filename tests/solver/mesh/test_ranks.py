@@ -22,7 +22,7 @@ def test_one_two_and_three_ranks_agree():
             assert found["cells"] < 1.2 * alone["cells"] / ranks
             assert found["adapted"] == close(alone["adapted"], 1e-4)
             assert ranks == 3 or found["survival"] == pytest.approx(alone["survival"], abs=1e-3)
-            for name in ("l-shape", "disc", "rectangle", "mixed"):
+            for name in ("l-shape", "disc", "rectangle", "mixed", "isotropic"):
                 assert found[name] == close(alone[name], 1e-8)
 
 
