@@ -52,7 +52,8 @@ class Watch(ChartRun):
     """What `watch` found after the ``calm`` period. ``series`` says what each was taken for.
 
     ``drifting`` names those for which no promise can be kept. ``delay`` has the mean rows to an
-    alarm for each change that is watched for, and ``changes`` its size in words.
+    alarm for each change that is watched for, and ``changes`` its size in words. ``unsettled`` is
+    the model without its thresholds.
     """
 
     series: list[Recognised]
@@ -65,6 +66,7 @@ class Watch(ChartRun):
     unsettled: Model = field(repr=False, compare=False)
 
     def summary(self) -> list[str]:
+        """The outcome in a few sentences."""
         lines = super().summary()[:-1]
         lines += [own.sentence() for own in self.series[:SHOWN]]
         return [*lines, self.calm.sentence(), self._promise(), *self.notes]
@@ -143,17 +145,17 @@ def _first_after(data: Sequence[Readings], end: Any) -> Label:
 def _varying(
     names: Sequence[str], data: Sequence[Readings], calm: Rows, notes: list[str]
 ) -> tuple[list[str], list[Readings]]:
-    """Leave out the series that stand still in the calm period, unless all do."""
+    """Leave out the series that stand still or count the rows in the calm period, unless all do."""
 
     def varies(own: Readings) -> bool:
         values = own.values[timing.between(own.times, calm.start, calm.end, "the calm period")]
-        values = values[~np.isnan(values)]
-        return bool((values != values[:1]).any())
+        moves = np.diff(values[np.isfinite(values)])
+        return not np.allclose(moves, moves[:1], rtol=1e-9, atol=0)
 
     kept = [k for k, own in enumerate(data) if varies(own)] or range(len(data))
     if still := [name for k, name in enumerate(names) if k not in kept]:
         listed = ", ".join(still[:SHOWN]) + ", …" * (len(still) > SHOWN)
-        notes.append(f"Not watched, for want of two different values in the calm period: {listed}.")
+        notes.append(f"Not watched, as they have no noise in the calm period: {listed}.")
     return [names[k] for k in kept], [data[k] for k in kept]
 
 

@@ -12,6 +12,7 @@ import pide
 from benchmarks import calm_series, promises
 from pide import Calm, Hypothesis, InputError, Model, Sensor
 from pide.cli import app
+from pide.sequential.fitting.kinds import drift_of, kind_of
 from tests.cases import DATA, OIL_FILES, needs_oil_prices
 
 NEVER = 10**9
@@ -81,6 +82,16 @@ def test_what_a_series_is_taken_for(name, kind, drifts):
     assert ("its level rises" in repr(found)) == drifts
 
 
+def test_a_short_price_is_seldom_taken_for_a_steady_level():
+    prices = [calm_series.price(20, NEVER, seed) for seed in range(200)]
+    assert np.mean([kind_of(own) == "price" or bool(drift_of(own)) for own in prices]) > 0.85
+
+
+def test_a_series_with_no_noise_is_refused():
+    with pytest.raises(InputError, match="no noise to fit"):
+        pide.watch(np.arange(300.0), calm_to=200)
+
+
 def test_alarms_do_not_depend_on_units_and_are_those_of_run():
     x = calm_series.independent(3000, 2500, 0)
     found, scaled = (pide.watch(own, calm_to=2000) for own in (x, 1e-6 * x - 3))
@@ -92,13 +103,23 @@ def test_alarms_do_not_depend_on_units_and_are_those_of_run():
 
 def test_the_command_writes_a_model_that_follows_an_edit(tmp_path):
     frame = pd.DataFrame({"a: b": calm_series.garch(900, 700, 0), "still": 1.0})
+    frame = frame.assign(**{"hours run": 0.25 * np.arange(900)})
     frame.assign(calls=calm_series.counts(900, 700, 0)).to_csv(tmp_path / "d.csv", index=False)
     files = {"--out": "m.toml", "--plot": "p.png", "--report": "r.html"}
     words = [word for key, name in files.items() for word in (key, str(tmp_path / name))]
-    line = ["watch", str(tmp_path / "d.csv"), "--calm-to", "600", "--json", *words]
+    line = [
+        "watch",
+        str(tmp_path / "d.csv"),
+        "--calm-to",
+        "600",
+        "--time",
+        "none",
+        "--json",
+        *words,
+    ]
     printed = json.loads(CliRunner().invoke(app, line, catch_exceptions=False).stdout)
     assert {"sensor": "calls", "change": "rise"}.items() <= printed["alarms"][-1].items()
-    assert "still" in printed["notes"][0]
+    assert "still, hours run" in printed["notes"][0]
     assert "calls is taken as a count" in (tmp_path / "r.html").read_text()
     model = pide.load(tmp_path / "m.toml")
     assert pide.design(model).thresholds == printed["thresholds"]

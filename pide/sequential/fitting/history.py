@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pide.errors import InputError
 from pide.numerics import Array
 from pide.sequential.calm.futures import TRUE_CLIP
 from pide.sequential.calm_period import Calm
@@ -53,8 +54,10 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
     memory, is_coarse = found.memory, bool(resolution_of(x))
     surprises = residuals(memory, x) - memory.mean
     surprises = surprises[~np.isnan(surprises)]
-    memory = replace(memory, spread=spread_of(surprises) or 1.0)
     counts = counts and not (memory.lags or memory.windows)
+    if not (counts or np.ptp(surprises)):
+        raise InputError("each row follows exactly from earlier ones, so there is no noise to fit")
+    memory = replace(memory, spread=spread_of(surprises) or 1.0)
     headroom = 1.0
     if len(surprises) >= volatility.FEWEST_ROWS and not (counts or is_coarse):
         memory, headroom = _with_volatility(memory, surprises)

@@ -46,7 +46,9 @@ def _von_neumann(x: Array) -> float:
 
 def _walks(x: Array) -> bool:
     """Whether the series strays as far, beside its moves, as a random walk does."""
-    if _von_neumann(x) >= min(60 / len(x), 3 / math.sqrt(len(x))):
+    # Nearly every walk is below the first two, and one short series of noise in 100 below the last.
+    root = math.sqrt(len(x))
+    if _von_neumann(x) >= min(60 / len(x), 4.5 / root, 2 - 4.5 / root):
         return False
     # A smooth cycle also has small moves, but it keeps coming back.
     reach = len(x) // 4

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pide.errors import InputError
+from pide.errors import InputError, about
 from pide.numerics import Array
 from pide.results import Result
 from pide.sequential.calm_period import Calm
@@ -72,7 +72,8 @@ class Prepared:
     def remembered(self) -> Remembered | None:
         if not self.filtered:
             return None
-        return remembered(self.raw.scaled, bool(self.drift), self.kind == "count")
+        with about(self.name):
+            return remembered(self.raw.scaled, bool(self.drift), self.kind == "count")
 
     @property
     def memory(self) -> Memory | None:
