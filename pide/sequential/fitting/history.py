@@ -19,13 +19,14 @@ from pide.sequential.memory import Memory
 # are jumps of a size of their own. For each: the share of calm rows whose volatility is taken out
 # in full, and how far above its calm peak volatility may yet go.
 CEILING, HEADROOM = 0.98, 1.8
-JUMPY_CEILING, JUMPY_HEADROOM = 0.85, 0.78
+JUMPY_CEILING, JUMPY_HEADROOM = 0.88, 0.88
 LARGE, JUMPY = 0.96, 2.0  # a share of the residuals, and standard errors
 BLOCKS, FEWEST_IN_BLOCK = 8, 10
 UNSTEADY = 2.3  # the variance of the blocks' means over that of chance, at the 2.5% point
 # An instrument whose step is wider than its noise hides slow shifts of a part of that step, which
 # change how often it shows each value. Such shifts are taken to be calm.
 COARSE_WANDER = 0.24
+FLATTERY = 4.0  # rows' worth for each term: 1 for its fit, and the rest for its choice among many
 CYCLE_WANDER = 0.05  # a few seasons forecast a cycle short of its full swing
 LEAST_GAIN = 5.0  # in log-likelihood, for volatility to count as moving
 
@@ -68,7 +69,7 @@ def remembered(x: Array, drifting: bool, counts: bool) -> Remembered:
         recursion = volatility.fit_variance(scaled, TRUE_CLIP)
         spreads = np.sqrt(volatility.variances(scaled, *recursion, TRUE_CLIP))
     # A forecast does better on the rows that its terms were chosen and fitted on.
-    flattery = 1 + 1.5 * (len(memory.lags) + len(memory.windows)) / len(surprises)
+    flattery = 1 + FLATTERY * (len(memory.lags) + len(memory.windows)) / len(surprises)
     true_residuals = x if counts else memory.mean + flattery * surprises / spreads
     values, shares = shape.table(true_residuals, counts)
     # A forecast takes up a part of any slow shift.
