@@ -33,7 +33,7 @@ def mark_stopping(axes: Axes, across: Array, up: Array, stops: Array) -> None:
     shares = stops.astype(float)
     region = axes.contourf(across, up, shares, [0.5, 2], colors=[(1, 1, 1, 0.35)], hatches=["//"])
     region.set_edgecolor(UPPER)
-    axes.legend(handles=[Patch(fc="white", ec=UPPER, hatch="//", label="stop")])
+    axes.legend(handles=[Patch(fc="white", ec=UPPER, hatch="//", label="stop")], loc="upper right")
 
 
 def _profile(axes: Axes, solution: Solution, x: Array) -> None:
@@ -44,7 +44,7 @@ def _profile(axes: Axes, solution: Solution, x: Array) -> None:
         whole_height = axes.get_xaxis_transform()
         shade = {"color": UPPER, "alpha": 0.15, "linewidth": 0, "label": "stop"}
         axes.fill_between(x, 0, 1, solution.stops(x), transform=whole_height, **shade)
-        axes.legend()
+        axes.legend(loc="best")
     axes.plot(problem.starts[0], solution(problem.starts[0]), "o", color="white", mec=INK)
     axes.set(xlabel="x", ylabel="u" if problem.horizon is None else f"u at t = {solution.t:g}")
 

@@ -2,7 +2,7 @@
 
 | Job | Files |
 |---|---|
-| The problem's data at any time | schedule, scales, landmarks |
+| The problem's data at any time | schedule, instants, scales, landmarks |
 | Steps in time, on any `Nodes` | stepping, obstacle, progress |
 | The tensor method's nodes | nodal_axis, nodal_box, frames, setting, spacing, on_box |
 | The mesh method's nodes | on_mesh |

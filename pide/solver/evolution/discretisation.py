@@ -24,6 +24,10 @@ class Discretisation(Protocol):
     def unresolved(self) -> float:
         """The relative error from exterior data that its cells do not follow."""
 
+    @property
+    def least_steps(self) -> int:
+        """With fewer, high orders would be unstable."""
+
     def nodes(self) -> Nodes: ...
     def coarser(self) -> Self: ...
     def refined(self, excess: float, found: Trajectory) -> Self:
@@ -65,8 +69,5 @@ def solved_on(
     if not schedule.end:
         held = guide.stopping(0.0, nodes.points) > 0.5 if guide else None
         return settle(nodes, Stopping(slack, 0.0, held))
-    is_steady = not ("obstacle" in schedule.problem.timed or schedule.moves)
     with np.errstate(over="ignore", invalid="ignore"):  # an unstable order shows in the error
-        return march(
-            schedule, nodes, pace, Stopping(slack, slack / schedule.end if is_steady else None)
-        )
+        return march(schedule, nodes, pace, Stopping(slack, slack / schedule.end))

@@ -15,6 +15,7 @@ from pide.solver.evolution import tuning
 from pide.solver.evolution.discretisation import Discretisation, Solutions, solved_on
 from pide.solver.evolution.schedule import Schedule
 from pide.solver.evolution.stepping import Pace, Trajectory
+from pide.solver.problem.problem import Problem
 from pide.solver.refinement import causes
 from pide.solver.refinement.level import Batch, Index, Level, Tiling
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _CANCELLING = 1e-2  # of the largest value; a solution with this much of both signs changes sign
 _SURELY = 1 - 1e-9
 _BARELY = 1 + 1e-6
+_ON_A_LINE = 601
 _STALLED = 3  # rounds in which the error has not halved
 
 
@@ -45,6 +47,8 @@ class SteppedLevel(Level):
         self._truncation, self._cause = causes.cut_short(schedule.still, scheme.unresolved)
         self._in_space, self._in_time = self._estimates()
         error = self._in_space + self._in_time + self._truncation + tuning.ROUNDING
+        if schedule.obstacle is not None:
+            error = max(error, tuning.LEAST_OBSTACLE_SHARE * batch.tolerance)
         self.errors = np.full((1,) * (1 + batch.problem.dimension), error)
         self.values = np.reshape(self.at((), batch.problem.watched[:, :1]), self.errors.shape)
         self._history = [error]
@@ -60,6 +64,7 @@ class SteppedLevel(Level):
             pilot = solved_on(schedule, rough.nodes(), pace.hastier(), batch.tolerance, pilot)
             following = scheme.following(pilot)
             scheme = following if following.fits else scheme
+        pace = pace.at_least(min(scheme.least_steps, tuning.MAX_STEPS))
         if not scheme.fits:
             raise SolveError("the first mesh is already too large; try a larger tolerance")
         return cls(
@@ -87,11 +92,11 @@ class SteppedLevel(Level):
         aim = tuning.AIM * tolerance
         if self._in_time > max(aim, self._in_space / 4):
             pace = pace.refined(self._in_time / aim)
-            # With little diffusion against a drift, only order 2 is stable.
-            if self._in_time > min(tuning.UNSTABLE_GROWTH * self._last_in_time, 1):
-                pace = replace(pace, order=tuning.STABLE_ORDER)
+        if self._is_unstable and pace.order > tuning.STABLE_ORDER:
+            pace = replace(pace, order=tuning.STABLE_ORDER)
         if self._in_space > max(aim, self._in_time / 4) or pace is self.pace:
             scheme = scheme.refined(self._in_space / aim, self.fine)
+        pace = pace.at_least(scheme.least_steps)
         stored = self.unknowns * len(pace.strides()) * len(self.schedule.stretches)
         fits = scheme.fits and pace.steps <= tuning.MAX_STEPS and stored <= tuning.MAX_STORED
         recent, before = self._history[-_STALLED:], self._history[:-_STALLED]
@@ -140,6 +145,13 @@ class SteppedLevel(Level):
             return schedule.terminal_at(points) <= schedule.obstacle_at(points)
         return self.fine.stopping(self.t, points) > 0.5
 
+    @property
+    def _is_unstable(self) -> bool:
+        """With little diffusion against a drift, only order 2 is stable on every mesh."""
+        if self._in_time > tuning.UNSTABLE_GROWTH * self._last_in_time:
+            return True
+        return self.scheme.least_steps > 0 and self._in_space > tuning.UNSTABLE_ERROR
+
     def _solved(self, scheme: Discretisation, pace: Pace) -> Solutions:
         """If just the mesh or just the steps are finer, this level is the coarse one of a pair."""
         schedule, tolerance, old = self.schedule, self.batch.tolerance, self.solutions
@@ -180,7 +192,7 @@ class SteppedLevel(Level):
         problem, spreads = self.batch.problem, self.schedule.spreads[:, None, None]
         starts, count = problem.starts, problem.starts.shape[1]
         if not count:
-            values, *changes = self._changes(problem.probes)
+            values, *changes = self._changes(_probes(problem))
             in_space, in_time = (own.max() / (abs(values).max() or 1.0) for own in changes)
             return _finite(in_space), _finite(in_time)
         # [axis, start, neighbour], with the start itself first.
@@ -217,6 +229,13 @@ class SteppedLevel(Level):
             return -np.inf, np.inf
         lowest, highest = self.schedule.still.limits
         return min(lowest, problem.terminal or 0), max(highest, problem.terminal or 0)
+
+
+def _probes(problem: Problem) -> Array:
+    """On a line there are many, since a short horizon leaves a kink narrow."""
+    if problem.dimension == 2:
+        return problem.probes
+    return np.linspace(problem.probes.min(), problem.probes.max(), _ON_A_LINE)[None]
 
 
 def _finite(error: float) -> float:

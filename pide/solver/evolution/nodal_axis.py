@@ -10,6 +10,7 @@ from pide.solver.problem.process import Process
 from pide.solver.tensor.closed import stiffness_between
 from pide.solver.tensor.space import Space
 
+_PIECES_A_DEGREE = 3  # of a cell, each with a Gauss rule
 _INSIDE = 1e-11  # of a cell: how far inside it the data at its ends are read
 
 
@@ -70,8 +71,10 @@ class NodalAxis:
         places = np.interp(x, self.nodes[self.unknowns], np.arange(self.size))
         return np.maximum(1 - abs(places[:, None] - np.arange(self.size)), 0)
 
-    def projection(self, pieces: int) -> tuple[Array, Array]:
-        """Points on so many ``pieces`` of each cell, and the matrix from there to the unknowns."""
+    @cached_property
+    def projection(self) -> tuple[Array, Array]:
+        """For data that break inside cells: many points, and the matrix to the unknowns."""
+        pieces = _PIECES_A_DEGREE * self.degree
         marks, weights = legendre.leggauss(3)
         marks = (np.arange(pieces)[:, None] + (1 + marks) / 2).ravel() / pieces
         points = (self.mesh[:-1, None] + self.widths[:, None] * marks).ravel()

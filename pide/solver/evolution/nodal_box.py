@@ -16,7 +16,6 @@ from pide.solver.refinement.level import Tiling
 from pide.solver.tensor.product import along_axes, read
 
 _STEP = 1e-5  # relative: less is no step, but the slope between two readings
-_PROJECTED = 500  # pieces of an axis, on which data with oblique breaks are integrated
 
 
 class NodalBox(ABC):
@@ -39,7 +38,7 @@ class NodalBox(ABC):
         matrix = last.matrix if last and not schedule.has_timed_matrix else self._matrix(t)
         load = self._from_outside(self._known())
         if callable(schedule.still.source) or schedule.offset or self.spacing.setting.has_tails:
-            load += self._averaged(schedule.still.source_at, "source" not in schedule.problem.timed)
+            load += self._averaged(schedule.still.source_at)
         else:
             load += schedule.still.source
         setting = self.spacing.setting
@@ -50,7 +49,7 @@ class NodalBox(ABC):
 
     def terminal(self) -> Array:
         self._set(self.schedule.end)
-        return self._averaged(self.schedule.terminal_at, closely=True)
+        return self._averaged(self.schedule.terminal_at)
 
     def reward(self, t: float) -> Array:
         self._set(t)
@@ -122,12 +121,11 @@ class NodalBox(ABC):
         found = along_axes([axis.gather for axis in self.axes], values)
         return found.reshape(*values.shape[:-2], -1)
 
-    def _averaged(self, data: Callable[[Array], Array], closely: bool) -> Array:
+    def _averaged(self, data: Callable[[Array], Array]) -> Array:
         """The values that stand for a function at the unknowns."""
-        if self.spacing.setting.is_aligned or not closely:
+        if self.spacing.setting.is_aligned:
             return self._gathered(data(_product([axis.sites for axis in self.axes])))
-        rules = (axis.projection(max(_PROJECTED // len(axis.widths), 4)) for axis in self.axes)
-        lines, matrices = zip(*rules, strict=True)
+        lines, matrices = zip(*(axis.projection for axis in self.axes), strict=True)
         return along_axes(matrices, data(_product(lines))).ravel()
 
     def _known(self, outside: bool = True) -> Array:
@@ -204,6 +202,7 @@ class NodalRectangle(NodalBox):
         inner = columns[self._inner].ravel()
         local = (sparse.diags_array(killing) - self._local[:, inner]).tocsr()
         self._factors = self._intensity()[:, 0]
+        local.sort_indices()  # once, and not for each shift
         nearby = [
             along(k, sparse.csr_array(jumps[0, :, : axis.count] * axis.neighbours))
             for k, (axis, (jumps, _)) in enumerate(zip(self.axes, self._jumps, strict=True))

@@ -39,11 +39,10 @@ class Frame(Protocol):
 class Stopping:
     """Remembers where the last step stopped. ``slack`` is the absolute error that is harmless.
 
-    No node stops at which waiting costs less than ``idle``, unless that is None. It may not be
-    known where the obstacle moves.
+    No node stops at which waiting costs less than ``idle``.
     """
 
-    def __init__(self, slack: float, idle: float | None, held: Array | None = None) -> None:
+    def __init__(self, slack: float, idle: float, held: Array | None = None) -> None:
         self._slack, self._idle, self._held = slack, idle, held
         self._pressure: Array | float = 0.0  # μ
         self._judged: tuple[Frame, Array] | None = None
@@ -92,9 +91,10 @@ class Stopping:
 
     def _candidates(self, frame: Frame) -> Array:
         assert frame.obstacle is not None
-        if self._idle is None:
-            return np.ones(len(frame.load), bool)
         if self._judged is None or self._judged[0] is not frame:
             image = frame(frame.obstacle)
-            self._judged = frame, image - frame.load > self._idle + _SIGNIFICANT * abs(image)
+            candidates = image - frame.load > self._idle + _SIGNIFICANT * abs(image)
+            if self._judged:  # waiting also costs where the reward is falling
+                candidates |= frame.obstacle > self._judged[0].obstacle
+            self._judged = frame, candidates
         return self._judged[1]

@@ -27,6 +27,12 @@ class BoxScheme:
     def fits(self) -> bool:
         return self.spacing.unknowns <= tuning.MAX_UNKNOWNS[len(self.spacing.meshes)]
 
+    @property
+    def least_steps(self) -> int:
+        spacing = self.spacing
+        widths = np.array([spacing.finest_on_the_way(k) for k in range(len(spacing.meshes))])
+        return spacing.setting.schedule.stable_steps(widths / (spacing.degree + 1))
+
     def nodes(self) -> NodalBox:
         return (NodalInterval if len(self.spacing.meshes) == 1 else NodalRectangle)(self.spacing)
 
@@ -34,7 +40,11 @@ class BoxScheme:
         """At a free boundary the error turns on where the nodes are, so none may be shared."""
         spacing = self.spacing
         if spacing.setting.schedule.obstacle is None:
-            return BoxScheme(replace(spacing, degree=spacing.degree - tuning.DEGREE_GAP))
+            spacing = replace(spacing, degree=spacing.degree - tuning.DEGREE_GAP)
+            if any(own.infinite_activity for own in spacing.setting.schedule.operator.axes):
+                # No degree follows the singularity at an end.
+                spacing = replace(spacing, resolution=spacing.resolution / tuning.REFINEMENT**0.5)
+            return BoxScheme(spacing)
         resolution = spacing.resolution / tuning.COARSENING[len(spacing.setting.bounds)]
         return BoxScheme(replace(spacing, resolution=resolution, degree=spacing.degree - 1))
 
@@ -54,30 +64,32 @@ class BoxScheme:
         """With fine cells wherever the free boundary has been."""
         nodes = found.nodes
         assert isinstance(nodes, NodalBox)
-        held = np.concatenate([own[-max(len(own) - 1, 1) :] for own in found.held])
-        held = held.reshape(-1, *nodes.shape)
-        fronts = (
-            self._on_a_line(nodes, held) if len(nodes.shape) == 1 else self._in_plane(nodes, held)
-        )
+        stretches = [own[-max(len(own) - 1, 1) :].reshape(-1, *nodes.shape) for own in found.held]
+        fronts: tuple[tuple[Focus, ...], ...]
+        if len(nodes.shape) == 1:
+            fronts = (tuple(focus for held in stretches for focus in self._on_a_line(nodes, held)),)
+        else:
+            fronts = self._in_plane(
+                nodes, np.concatenate([own[len(own) // 2 :] for own in stretches])
+            )
         return BoxScheme(replace(self.spacing, fronts=fronts))
 
-    def _on_a_line(self, nodes: NodalBox, held: Array) -> tuple[tuple[Focus, ...]]:
+    def _on_a_line(self, nodes: NodalBox, held: Array) -> list[Focus]:
+        """From held[step, node], in one stretch of time."""
         x, width = self._lines(nodes)[0], self._width(0)
         changes = np.diff(held, axis=1)
         swept = changes.any(axis=0)
-        if len(held) > 1:  # it may pass several nodes in one step
-            passed = np.diff(held, axis=0).any(axis=0)
-            swept |= passed[1:] | passed[:-1]
+        passed = np.diff(held, axis=0).any(axis=0)  # it may pass several nodes in one step
+        swept |= passed[1:] | passed[:-1]
         foci = [Focus(a, b, width * self._leniency(0, a, b)) for a, b in _spans(x, swept)]
         for a, b in _spans(x, changes[-1]):
             last = tuning.LAST_BOUNDARY_SHARE * width * self._leniency(0, a, b)
-            foci.append(Focus(a, b, last if len(held) > 1 else min(last, b - a)))
-        return (tuple(foci),)
+            foci.append(Focus(a, b, last if passed.any() else min(last, b - a)))
+        return foci
 
     def _in_plane(self, nodes: NodalBox, held: Array) -> tuple[tuple[Focus, ...], ...]:
         """An axis gets finer cells the more squarely the boundary faces it."""
         setting, lines = self.spacing.setting, self._lines(nodes)
-        held = held[len(held) // 2 :]
         distances = np.hypot.outer(*map(setting.remoteness, range(2), lines))
         changes, facing = [], []
         for k in range(2):

@@ -43,6 +43,12 @@ class MeshScheme:
     def unresolved(self) -> float:
         return self.guide.unresolved
 
+    @property
+    def least_steps(self) -> int:
+        space = self.guide.space
+        widths = np.median(np.ptp(space.mesh.corners, axis=1), axis=0)
+        return self.schedule.stable_steps(widths / (space.element.degree + 1))
+
     def nodes(self) -> "MeshNodes":
         return MeshNodes(self.schedule, self.guide)
 

@@ -8,11 +8,12 @@ import numpy as np
 from pide.errors import InputError
 from pide.numerics import Array
 from pide.solver.evolution import tuning
+from pide.solver.evolution.instants import instants
 from pide.solver.evolution.scales import Scales
 from pide.solver.problem.data import sample
 from pide.solver.problem.domain import Interval
 from pide.solver.problem.problem import Problem
-from pide.solver.problem.timeline import Moment
+from pide.solver.problem.timeline import Moment, coefficients, is_timed
 from pide.solver.refinement.breaks import resolved
 
 _NOT_IN_THE_MATRIX = {"source", "exterior", "terminal", "obstacle"}
@@ -20,6 +21,8 @@ _TIMES = (np.arange(200) + 0.5) / 200  # at which the data are scanned for break
 _SAMPLED = (0.001, 0.5, 0.97)  # of a stretch: the times that stand for it
 _NEAR = 4.0  # spreads from the starts
 _NUDGE = 1e-8  # of the horizon: how far from a break the data are read
+_SMOOTH = 1e-9  # of their size: data that differ less from a polynomial do not break
+_BESIDE = 1e-7  # of the horizon: how far from an instant that is tested
 _MET = 1e-9  # of their first distance: ends that are this close have met
 _DIFFERENCE = 1e-5  # of the time left, for the ends' speeds
 
@@ -64,7 +67,7 @@ class Schedule:
     def speeds(self, t: float) -> Array:
         """Of the two ends, just after a time."""
         step = _DIFFERENCE * (self.end - t)
-        now, soon, later = (self.bounds(t + n * step)[0] for n in range(3))
+        later, soon, now = (self.bounds(t + n * step)[0] for n in (2, 1, 0))
         return (4 * (soon - now) - (later - now)) / (2 * step)
 
     @cached_property
@@ -76,10 +79,10 @@ class Schedule:
         scales = np.where(scales > 0, scales, 1)
         edges = resolved(
             lambda times: self._readings(times) / scales,
-            np.array([0.0, self.end]),
+            np.union1d([0.0, self.end], self._shown_breaks(scales)),
             degree=24,
-            allowed=1e-9,
-            skin=1e-13 * self.end,
+            allowed=_SMOOTH,
+            skin=1e-12 * self.end,
             most=3 * tuning.MAX_STRETCHES,
             scan=self.end * _TIMES,
         )
@@ -139,6 +142,11 @@ class Schedule:
         near = np.column_stack([starts.min(axis=1) - reach, starts.max(axis=1) + reach])
         return near.clip(bounds[:, :1], bounds[:, 1:])
 
+    def stable_steps(self, gaps: Array) -> int:
+        """How many a mesh needs whose nodes have these ``gaps`` on each axis."""
+        travels = [0.0 if own.diffuses else abs(own.travel) for own in self.scales]
+        return 2 * round(tuning.STEPS_A_NODE * (travels / gaps).max() / 2) if self.end else 0
+
     def _small_value(self) -> float:
         """A value that is small beside the data near the starts."""
         lines = np.linspace(*self.near.T, 9).T
@@ -148,6 +156,26 @@ class Schedule:
         data = [(self.terminal, 1), (still.source, self.end or 1), (self.obstacle or 0.0, 1)]
         sizes = [span * abs(sample("data", own, points, strict=False)) for own, span in data]
         return tuning.UNIT_SHARE * (float(np.max(sizes, initial=0)) or 1.0)
+
+    def _shown_breaks(self, scales: Array) -> Array:
+        """The times at which a comparison in the data turns, and they do step or kink."""
+        problem = self.problem
+        given = vars(problem) | coefficients(problem.generator)  # type: ignore[arg-type]
+        found = [
+            instants(name, part, problem.watched[:, 0], self.end)
+            for name in set(problem.timed) - {"terminal"}
+            for part in np.ravel(np.array(given[name], object))
+            if is_timed(part)
+        ]
+        times = np.unique(np.concatenate([[], *found]))
+        times = times[np.diff(times, prepend=0) > _NUDGE * self.end]
+        kept = []
+        for t in times[times < (1 - _NUDGE) * self.end].tolist():
+            reach = min(_BESIDE * self.end, t / 2, (self.end - t) / 2)
+            around = self._readings(t + reach * np.array([-2, -1, 1, 2])) / scales
+            if abs(around @ [[1, 1], [-2, -1], [2, -1], [-1, 1]]).max() > _SMOOTH:
+                kept.append(t)
+        return np.array(kept)
 
     def _readings(self, times: Array) -> Array:
         """[reading, time]: whatever depends on time, at some points."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pide.errors import InputError, SolveError
 from pide.numerics import Array
 from pide.solver.evolution.landmarks import (
     landmarks,
@@ -12,6 +13,7 @@ from pide.solver.evolution.landmarks import (
 from pide.solver.evolution.schedule import Schedule
 from pide.solver.tensor.closed import barriers, closed_nodes
 from pide.solver.tensor.coefficients import Local
+from pide.solver.tensor.tuning import MAX_ECHOES
 
 _OFF_END = np.array([1e-9, 1e-7])  # of the axis
 _UNATTAINABLE = 0.99e4  # the variance grows so much between those two, if it is quadratic
@@ -41,6 +43,7 @@ class Setting:
         self.continuous = [self._is_continuous(k) for k in axes]
         assert problem.reflecting_sides is not None
         self.free = problem.reflecting_sides | [self._is_out_of_reach(k) for k in axes]
+        self._refuse_endless_gain()
 
     def along(self, k: int) -> Local:
         """The coefficients on a line along axis k."""
@@ -60,6 +63,36 @@ class Setting:
         own = self.scales[k]
         gaps = abs(np.subtract.outer(places, self.starts[k] + own.travel / 2)).min(axis=-1)
         return np.maximum(gaps - abs(own.travel) / 2, 0) / own.spread
+
+    def echoes(self, k: int, breaks: Array) -> Array:
+        """Where u steps, if the process rests between jumps of fixed sizes."""
+        process, (lower, upper) = self.schedule.operator.axes[k], self.bounds[k]
+        if not process.jumps or process.moves_between_jumps or self.schedule.operator.varying:
+            return np.empty(0)
+        same = _OFF_END[0] * (upper - lower)
+        found = latest = np.append(breaks, [lower, upper])
+        while len(latest) and len(found) < MAX_ECHOES[len(self.bounds)]:
+            places = np.unique(np.subtract.outer(latest, process.jumps.atom_sizes))
+            is_new = abs(places[:, None] - found).min(axis=1) > same
+            is_new &= np.diff(places, prepend=-np.inf) > same
+            latest = places[is_new & (lower < places) & (places < upper)]
+            found = np.append(found, latest)
+        echoes = found[len(breaks) + 2 :]
+        for start in self.starts[k, (abs(self.starts[k, :, None] - echoes) < same).any(axis=1)]:
+            raise InputError(
+                f"from the start {start:g}, jumps land exactly on the boundary or on a step of "
+                "the data; put those between the points visited, as in x > 9.5"
+            )
+        return echoes
+
+    def _refuse_endless_gain(self) -> None:
+        still = self.schedule.still
+        if self.schedule.end or not self.free.all() or still.killing_at(still.probes).any():
+            return
+        if still.source_at(still.probes).min() > 0:
+            raise SolveError(
+                "the problem has no finite solution: the process never leaves, and waiting gains"
+            )
 
     def _barriers(self, k: int) -> Array:
         if not self.schedule.operator.varying or self.schedule.moves:

@@ -87,6 +87,11 @@ class Spacing:
         parts = zip(meshes, setting.continuous, setting.free, strict=True)
         return [NodalAxis(mesh, self.degree, smooth, free) for mesh, smooth, free in parts]
 
+    def finest_on_the_way(self, k: int) -> float:
+        """The width of the cells along which a drift carries the starts and the kinks."""
+        foci = [*self._around_starts(k), *self._around_breaks(k, self._breaks(k)[0])]
+        return min(focus.width for focus in foci) / self.resolution
+
     def speeds(self, t: float, x: Array) -> Array:
         """Of the mesh between ends that move."""
         anchors = self._anchors(t)
@@ -134,7 +139,8 @@ class Spacing:
             )
             return np.append(breaks, self._pins), nodes
         breaks = np.concatenate([setting.barriers[k], *(own.breaks for own in (final, *running))])
-        return breaks, np.concatenate([own.nodes for own in (final, *running)])
+        nodes = np.concatenate([own.nodes for own in (final, *running)])
+        return breaks, np.append(nodes, setting.echoes(k, np.append(breaks, nodes)))
 
     def _mesh(self, k: int) -> Array:
         lower, upper = self.setting.bounds[k]

@@ -70,6 +70,9 @@ class Pace:
         steps = tuning.STEPS_AT_ONE * tolerance ** (-1 / order)
         return cls(max(2 * round(steps / 2), tuning.LEAST_STEPS), order)
 
+    def at_least(self, steps: int) -> "Pace":
+        return replace(self, steps=max(steps, 2 * self.steps)) if steps > self.steps else self
+
     def hastier(self) -> "Pace":
         return replace(self, steps=self.steps // 2)
 

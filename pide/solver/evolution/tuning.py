@@ -7,6 +7,8 @@ Lengths are in spreads: how far the process strays from its drift by the horizon
 
 # The error is taken as these multiples of the change from a coarser mesh, and from twice the step.
 SAFETY = {False: (1.0, 0.4), True: (1.0, 0.5)}  # by whether there is an obstacle
+LEAST_OBSTACLE_SHARE = 0.5  # of the tolerance: at a free boundary, changes can be small by chance
+STEPS_A_NODE = 3.0  # that a drift with little diffusion takes to pass one, so that all is stable
 DEGREE_GAP = 2  # without an obstacle, the coarser mesh has this much lower a degree
 COARSENING = {1: 1.5, 2: 1.3}  # with one, the degree is 1 lower and cells this much wider
 REFINEMENT = 1.6  # of the mesh in one round, where the degree stays
@@ -23,8 +25,9 @@ SLACK_SHARE = 1e-2  # of the tolerance and that value, by which a node may fall 
 HIGH_ORDER, ORDER, STABLE_ORDER = 5, 4, 2  # of the backward differences
 HIGH_ORDER_BELOW = 1e-5  # tolerance, with no obstacle
 BLOCK_RATIO = 0.62  # of the number of steps of one length to that of twice the length
-UNSTABLE_GROWTH = 3.0  # of the error in time, with more steps, at which the order is lowered
-STEPS_AT_ONE = 1.7  # times tolerance^(−1/order), for the longest steps
+UNSTABLE_GROWTH = 10.0  # of the error in time, with more steps, at which the order is lowered
+UNSTABLE_ERROR = 0.9  # in space, at which it is lowered too
+STEPS_AT_ONE = 2.0  # times tolerance^(−1/order), for the longest steps
 LEAST_STEPS = 12
 SWEEPS = 4  # of the splitting, in each step
 
@@ -35,8 +38,8 @@ HIGHEST_DEGREE = {1: 13, 2: 9}
 STILL_PILOTS = 3  # rough solves that close in on a free boundary that does not move
 START_CELL = {False: 1.3, True: 0.7}  # by whether there is an obstacle
 BREAK_CELL = {1: 0.3, 2: 0.9}
-END_CELL, SINGULAR_END_CELL = 0.7, {1: 1e-3, 2: 0.05}
-SINGULAR_DEEPENING = {1: 6, 2: 3}  # the power of the resolution by which that cell shrinks
+END_CELL, SINGULAR_END_CELL = 0.7, {1: 1e-4, 2: 0.03}
+SINGULAR_DEEPENING = {1: 10, 2: 6}  # the power of the resolution by which that cell shrinks
 FREE_BOUNDARY_CELL = {1: 50.0, 2: 50.0}  # times the root of the tolerance
 LAST_BOUNDARY_SHARE = 0.4  # of that, on an interval where the free boundary is at time 0
 GROWTH, SINGULAR_GROWTH = 0.7, 1.5  # of a cell's width, with the distance from such a place

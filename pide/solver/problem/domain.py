@@ -112,13 +112,15 @@ class Interval(Box):
 
     def __init__(self, lower: End, upper: End) -> None:
         self._ends = lower, upper
+        self._last = math.nan, (math.nan, math.nan)
         self.moves = callable(lower) or callable(upper)
         super().__init__(self.ends(0.0))
 
     def ends(self, t: float) -> tuple[float, float]:
         """Where they are at a time, even if they have met."""
-        lower, upper = (_placed(end, t) for end in self._ends)
-        return lower, upper
+        if t != self._last[0]:  # a step in time asks many times
+            self._last = t, (_placed(self._ends[0], t), _placed(self._ends[1], t))
+        return self._last[1]
 
     def at(self, t: float) -> Box:
         return Box.unchecked(np.array([self.ends(t)], float)) if self.moves else self
@@ -147,6 +149,8 @@ def _placed(end: End, t: float) -> float:
         return end
     with np.errstate(all="ignore"):
         place = end(t)
+    if isinstance(place, float) and math.isfinite(place):
+        return place
     if isinstance(place, np.ndarray) and not place.ndim:
         place = place.item()
     require_finite(**{f"the end at t = {t:g}": place})

@@ -272,7 +272,7 @@ class Problem:
         found = found[:: 1 + len(found) // 500]
         return grid[:, 1:-1, 1:-1].reshape(2, -1)[:, found], bends.ravel()[found]
 
-    @property
+    @cached_property
     def skin(self) -> Array:
         """By axis, how far outside the boundary its data are read, where x > 1 and x ≥ 1 agree."""
         core, whole = (np.nan_to_num(abs(x), posinf=0) for x in (self.domain.core, self.bounds))

@@ -120,3 +120,21 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stderr", terminal)
     pide.solve(problem)
     assert "steps in time" in terminal.getvalue()
+
+
+def test_an_exercise_date_needs_a_window():
+    def bermudan(is_date):
+        data = {"obstacle": lambda x, t: np.maximum(x, 0) * is_date(t), "horizon": 1, "start": 0}
+        return pide.solve(pide.Problem(pide.Generator(sigma=1), pide.Interval(-9, 9), **data))
+
+    assert bermudan(lambda t: abs(t - 0.4) < 1e-6).value == pytest.approx(
+        (0.2 / math.pi) ** 0.5, 1e-5
+    )
+    with pytest.raises(pide.InputError, match=r"t == 0\.4"):
+        bermudan(lambda t: t == 0.4)
+
+
+def test_endless_gain_is_refused():
+    data = {"source": 1, "obstacle": 0, "reflect": lambda x: x < 2}
+    with pytest.raises(pide.SolveError, match="no finite solution"):
+        pide.solve(pide.Problem(pide.Generator(sigma=1), pide.Interval(0, 1), **data))

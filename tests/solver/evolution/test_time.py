@@ -178,3 +178,24 @@ def test_a_time_outside_the_problem_is_refused():
         pide.mean_exit_time(NOISE, UNIT, horizon=1)(0.5, t=2)
     with pytest.raises(pide.InputError, match="no horizon"):
         pide.mean_exit_time(NOISE, UNIT)(0.5, t=0)
+
+
+def test_a_pulse_between_the_times_of_any_scan():
+    pulse = {"source": lambda t: 1.0 * (0.3 < t < 0.3001), "horizon": 1, "start": 0}
+    assert pide.solve(pide.Problem(NOISE, pide.Interval(-9, 9), **pulse)).value == pytest.approx(
+        1e-4
+    )
+
+
+def test_a_kink_that_a_drift_carries_with_no_diffusion():
+    data = {"terminal": abs, "horizon": 1, "start": -0.5}
+    u = pide.solve(pide.Problem(pide.Generator(drift=1), pide.Interval(-5, 5), **data), 1e-4)
+    assert_meets(u, 0.5, 1e-4)
+
+
+def test_a_count_and_its_ties():
+    count, room = pide.Generator(jumps=pide.Fixed(3, size=1)), pide.Interval(-0.5, 6.5)
+    problem = pide.Problem(count, room, terminal=lambda x: x < 1.5, horizon=1, start=0)
+    assert_meets(pide.solve(problem), 4 * math.exp(-3))
+    with pytest.raises(pide.InputError, match="land exactly"):
+        pide.solve(replace(problem, terminal=lambda x: x <= 1))
