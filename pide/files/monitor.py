@@ -5,11 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 from pide.errors import InputError, about
 from pide.files.model_file import from_document
 from pide.files.model_writer import to_document
 from pide.files.monitor_file import MonitorFile, Saved, read_saved
 from pide.files.resume import Trail
+from pide.files.table.frames import by_sensor
 from pide.sequential.alarms.running import RunningCharts
 from pide.sequential.alarms.state import SavedCharts
 from pide.sequential.model import Model
@@ -104,6 +107,8 @@ class Monitor:
         A test drops a row with a NaN, and a chart waits for its sensor's next value. After an
         error the monitor is unchanged.
         """
+        if isinstance(values, (pd.Series, pd.DataFrame)):
+            values = by_sensor(values, self.model.names)
         found = self.tracker.update(values, at)
         self.trail = None  # it describes the rows before these; a stream that keeps one renews it
         return found

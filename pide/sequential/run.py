@@ -41,6 +41,7 @@ class Run(Status):
 
     @property
     def rule(self) -> DecisionRule:
+        """The stopping rule that was run."""
         return self.runner.rule
 
     @property

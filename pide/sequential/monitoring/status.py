@@ -1,7 +1,7 @@
 """Where a test stands."""
 
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import repeat
 from typing import Any
 
 from pide.results import Result, table
@@ -51,7 +51,7 @@ class Status(Result):
                 s.llr,
                 *pair,
             ]
-            for s, pair in zip_longest(self.sensors, self.bounds, fillvalue=())
+            for s, pair in zip(self.sensors, self.bounds or repeat([]), strict=False)
         ]
         header = ["sensor", "decision", "at", "steps", "log ratio"]
         header += ["lower bound", "upper bound"] * bool(self.bounds)
