@@ -26,6 +26,7 @@ from pide.solver.mesh.forms import packed
 from pide.solver.mesh.grid_lines import joined
 from pide.solver.mesh.space import MeshSpace
 from pide.solver.problem.isotropic import Isotropic, gaussians
+from pide.solver.problem.operator import Operator
 from pide.solver.problem.problem import Problem
 from pide.solver.problem.process import Process
 from pide.solver.tensor.space import Space
@@ -40,6 +41,7 @@ class IsotropicJumps:
     def __init__(
         self,
         kernel: Isotropic,
+        rest: Operator,
         space: MeshSpace,
         outer: Sequence[Array],
         intensities: Array | None,
@@ -48,7 +50,9 @@ class IsotropicJumps:
         least = smoothing.narrowest(mesh, space.element.degree)
         widths = np.ptp(mesh.bounds, axis=1)
         widest = kernel.widest(widths.max(), deep=any(map(len, outer)))
-        self._jumps = deviations, rates, diffusion = smoothing.smoothed(kernel, least, widest)
+        beside = sum(process.volatility**2 for process in rest.axes) / 4
+        self._jumps = smoothing.smoothed(kernel, least, widest, beside)
+        deviations, rates, diffusion = self._jumps
         self.local = packed(diffusion * np.eye(2), np.zeros(2), rates.sum())
 
         axes = []

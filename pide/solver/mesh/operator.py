@@ -50,7 +50,7 @@ class MeshOperator:
         if kernel:
             from pide.solver.mesh.isotropic import IsotropicJumps
 
-            parts.append(IsotropicJumps(kernel, space, outer, intensities))
+            parts.append(IsotropicJumps(kernel, rest, space, outer, intensities))
         self.jumps = AllJumps(parts) if parts else None
         added = factors * self.jumps.local if self.jumps else 0
         self.coefficients = space.coefficients(values + added)

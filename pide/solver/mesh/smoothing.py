@@ -11,7 +11,6 @@ kept, and the mesh need not follow the solution's singularity below that scale.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,10 @@ from pide.solver.problem.isotropic import STEP, Isotropic
 
 _SUMMED = 100  # Gaussians below the narrowest, before the rest is a geometric series
 _LENDER = 2  # the Gaussian that gives variance to the narrowest, where none becomes diffusion
-_LOG_FREQUENCIES = np.arange(-4, 20, 0.1)
+_WIDEST = 1e4  # in units of the narrowest, as are the frequencies
+_MOST_DECAY = 1e3  # past this, the jumps are a diffusion for all that the share can tell
+_LEAST_CHANGE = -1 + 1e-15  # rounding can take it to −1, on waves too short to count
+_LOG_FREQUENCIES = np.arange(-4, 20, 0.2)
 
 
 class Smoothed(NamedTuple):
@@ -54,9 +56,16 @@ def thick_cells(mesh: Mesh) -> Array:
     return mesh.boundary[_thicknesses(mesh) > limit, 0]
 
 
-def smoothed(kernel: Isotropic, least: float, widest: float) -> Smoothed:
-    """The ``kernel`` with no Gaussian narrower than the ``least`` deviation."""
-    return _replaced(kernel, least, widest, _unshifting_share(kernel.index))
+def smoothed(kernel: Isotropic, least: float, widest: float, diffusion: float) -> Smoothed:
+    """The ``kernel`` with no Gaussian narrower than the ``least`` deviation.
+
+    The rest of the operator has about this ``diffusion``, which bears on the boundary's shift.
+    """
+    standard = Isotropic(kernel.index, min(kernel.decay * least, _MOST_DECAY))
+    diffusion *= (least / kernel.scale) ** kernel.index / least**2
+    if kernel.decay * least > _MOST_DECAY:  # in proportion to the jumps' variance
+        diffusion *= (kernel.decay * least / _MOST_DECAY) ** (2 - kernel.index)
+    return _replaced(kernel, least, widest, _unshifting_share(standard, diffusion))
 
 
 def _replaced(kernel: Isotropic, least: float, widest: float, share: float) -> Smoothed:
@@ -74,16 +83,20 @@ def _replaced(kernel: Isotropic, least: float, widest: float, share: float) -> S
     return Smoothed(deviations, rates, max(share, 0) * lost / 2)
 
 
-@cache
-def _unshifting_share(index: float) -> float:
+def _unshifting_share(kernel: Isotropic, diffusion: float) -> float:
+    """In units of the least deviation."""
     frequencies = np.exp(_LOG_FREQUENCIES)
+    exact = _replaced(kernel, math.exp(-STEP / 2 * _SUMMED), _WIDEST, 1.0).symbol(frequencies)
 
     def shift(share: float) -> float:
-        new = _replaced(Isotropic(index), 1.0, 1e4, share).symbol(frequencies)
-        return float((np.log(new / frequencies**index) / frequencies).sum())
+        change = _replaced(kernel, 1.0, _WIDEST, share).symbol(frequencies) - exact
+        relative = np.maximum(change / (exact + diffusion * frequencies**2), _LEAST_CHANGE)
+        return float((np.log1p(relative) / frequencies).sum())
 
-    # Below some index, the diffusion's own layer would be too thin for the cells.
-    return brentq(shift, 0, 1 if index > tuning.DIFFUSING_INDEX else -tuning.MOST_LENT)
+    # At a low index, a diffusion's own layer is too thin for the cells, so none is brought in.
+    lost = _replaced(kernel, 1.0, _WIDEST, 1.0).diffusion
+    diffuses = kernel.index > tuning.DIFFUSING_INDEX or diffusion > tuning.NOTABLE_DIFFUSION * lost
+    return brentq(shift, 0, 1 if diffuses else -tuning.MOST_LENT)
 
 
 def _thicknesses(mesh: Mesh) -> Array:

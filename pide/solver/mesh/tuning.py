@@ -33,6 +33,7 @@ SMOOTHED_DEGREE = (
     4  # the most: above it, the unit falls too little with the degree to show its error
 )
 DIFFUSING_INDEX = 1.5  # above it, some of the shortest jumps become diffusion
+NOTABLE_DIFFUSION = 0.1  # so they do beside a diffusion with this share of their variance
 MOST_LENT = 4.0  # times their variance may move to the narrowest Gaussian
 UNIFORM_CELL, UNIFORM_DEGREE = 4.5, 4  # of the grid
 HIGHEST_FREQUENCY = 4.0

@@ -37,6 +37,14 @@ def test_laplace_jumps_alone():
     assert found.value == pytest.approx(wave**2 / (1 + wave**2), rel=1e-6)
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_reflecting_end(solver):
+    found = pide.first_eigenvalue(
+        pide.Generator(sigma=1), UNIT, reflect=lambda x: x <= -1, solver=solver
+    )
+    assert found.value == pytest.approx(math.pi**2 / 32, rel=1e-6)
+
+
 def test_rectangle():
     found = pide.first_eigenvalue(pide.Generator(sigma=[1, 2]), pide.Rectangle((0, 1), (0, 3)))
     assert found.value == pytest.approx(math.pi**2 / 2 * (1 + 4 / 9), rel=1e-6)

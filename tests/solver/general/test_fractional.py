@@ -22,6 +22,17 @@ def test_stable_mean_time(index, solver):
     assert u.value == pytest.approx(getoor(index, 0.3) / 2**index, rel=u.accuracy)
 
 
+@pytest.mark.parametrize("index", [0.5, 1.5])
+def test_convergence_in_the_degree(index):
+    """At the edge's singularity, the error falls like 1 / degree²."""
+    generator = pide.Generator(jumps=pide.Stable(index))
+    errors = []
+    for degree in (4, 8):
+        u = pide.mean_exit_time(generator, UNIT, 0, tolerance=1e-3, degree=degree, adapt=False)
+        errors.append(abs(u.value / getoor(index, 0) - 1))
+    assert errors[0] > 3 * errors[1]
+
+
 def test_symmetric_jumps_leave_a_drift():
     law = pide.Stable(1.5) + pide.Exponential(rate=2, mean=0.1)
     plain = pide.mean_exit_time(pide.Generator(drift=1, jumps=law), UNIT, 0)

@@ -27,7 +27,7 @@ def getoor(index, radius=0.0):
     return (1 - radius**2) ** (index / 2) / (2**index * math.gamma(1 + index / 2) ** 2)
 
 
-@pytest.mark.parametrize("index", [0.5, 1, 1.9])
+@pytest.mark.parametrize("index", [0.5, 0.8, 1.9])
 def test_getoors_disc(disc, index):
     u = pide.mean_exit_time(stable(index), disc, (0, 0))
     assert u.value == pytest.approx(getoor(index), rel=1e-4)
@@ -59,7 +59,17 @@ def test_change_of_time(disc, intensity):
     problem = pide.Problem(
         stable(1, jump_intensity=intensity), disc, source=intensity, start=(0.3, 0)
     )
-    assert pide.solve(problem, 1e-3).value == pytest.approx(getoor(1, 0.3), rel=2e-4)
+    u = pide.solve(problem, degree=3, adapt=False)
+    assert u.value == pytest.approx(getoor(1, 0.3), rel=2e-4)
+
+
+def test_with_diffusion_triangles_agree_with_the_unsmoothed_kernel():
+    generator = pide.Generator(sigma=0.3, drift=[0.4, 0], joint_jumps=pide.Isotropic(1.3, decay=2))
+    halves = pide.Mesh.from_arrays([[-1, -1], [1, -1], [1, 1], [-1, 1]], [[0, 1, 2], [0, 2, 3]])
+    exact = pide.mean_exit_time(generator, SQUARE, (0, 0), tolerance=1e-5)
+    u = pide.mean_exit_time(generator, halves, (0, 0), tolerance=1e-3)
+    assert u.value == pytest.approx(exact.value, rel=u.accuracy)
+    assert u.unknowns < 3000
 
 
 @pytest.mark.parametrize(("index", "decay"), [(0.6, 2.0), (1.7, 1.0)])
