@@ -23,6 +23,7 @@ FEATURES = {
     "mesh": ("exits", "meshes"),
     "run": ("data", "run"),
     "monitor": ("data", "monitor"),
+    "run-length": ("charts", "run_length"),
     "chart-row": ("charts", "by_the_row"),
     "chart-stream": ("charts", "many_series"),
     "fit": ("data", "fit"),

@@ -1,4 +1,4 @@
-"""The rows of charts on data: one row at a time beside FOCuS, and a stream of many series."""
+"""The rows of charts: run lengths, one row at a time beside FOCuS, and a stream of many series."""
 
 import json
 from functools import partial
@@ -7,9 +7,11 @@ from importlib.util import find_spec
 import pandas as pd
 
 import pide
-from benchmarks.rows import entry, own, process, row
+from benchmarks.peers import nystrom
+from benchmarks.rows import entry, own, process, row, true_error
 
 CHANGES = [pide.Hypothesis(name="rise", drift=1.0), pide.Hypothesis(name="fall", drift=-1.0)]
+LEVEL = 1 / 1.2  # of a peer's speed
 SERIES, PIECE = 1000, 2000  # a long stream repeats a piece of this many rows
 
 
@@ -17,6 +19,33 @@ def two_sided(sensors, threshold):
     calm = pide.Hypothesis(drift=0.0)
     sensors = [pide.Sensor(name=f"s{k}", sigma=1.0, h0=calm, h1=CHANGES) for k in range(sensors)]
     return pide.Model(sensors, rule="cusum", sampling_interval=1.0, thresholds=threshold)
+
+
+def run_length(inputs):
+    """The script has the fewest nodes that reach 1e-6, and the truth is the script's with 100."""
+
+    def evaluated():
+        found = pide.evaluate(model)
+        return found.mean_time_between_false_alarms, found.delay["1"], found.steady_delay["1"]
+
+    def designed():
+        found = pide.design(model)
+        return found.thresholds[0], found.delay["1"], found.steady_delay["1"]
+
+    for shift in (1.0, 0.25):
+        sensor = pide.Sensor(
+            sigma=1.0, h0=pide.Hypothesis(drift=0.0), h1=pide.Hypothesis(drift=shift)
+        )
+        keys = {"thresholds": 4.0, "false_alarm_time": 5000.0}
+        model = pide.Model([sensor], rule="cusum", sampling_interval=1.0, **keys)
+        for verb, call, script in (
+            ("evaluate", evaluated, partial(nystrom.run_lengths, shift, 4.0)),
+            ("design", designed, partial(nystrom.design, shift, 5000.0)),
+        ):
+            truth = script(100)
+            nodes = next(n for n in range(100, 0, -1) if true_error(script(n - 1), truth) > 1e-6)
+            peer = entry(f"Nyström, {nodes} nodes", partial(script, nodes), truth)
+            yield row(f"`{verb}`, CUSUM", f"a shift of {shift:g}σ", own(call, truth), peer, LEVEL)
 
 
 def by_the_row(inputs):

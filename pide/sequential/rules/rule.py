@@ -158,6 +158,10 @@ class ChartRule(Rule):
     def mean_time_between_false_alarms(self) -> float | None:
         """None if it cannot be found. That is no reason not to run."""
         try:
+            if self.is_stated and not self.model.has_calm:
+                from pide.sequential.run_lengths.verbs import calm_run_length
+
+                return calm_run_length(self.model, self.recursion, self.summed)
             return self.evaluation.mean_time_between_false_alarms
         except (TooRare, SolveError):
             return None

@@ -87,7 +87,7 @@ class Kinds:
         else:
             axes = (own.axes[0] for own in self.operators)
             is_rough = any(not own.compensated and own.layer <= THIN_LAYER for own in axes)
-            is_rough &= self.summed or len(self.model.charts) > 1
+            is_rough &= len(self.model.charts) > 1
         return ROUGH_TOLERANCE if is_rough else TOLERANCE
 
     @cached_property

@@ -21,11 +21,16 @@ _OFFSETS = np.linspace(-1, 1, 201)
 WIDE, NARROW = 0.7, 0.1  # the range of a search's offsets
 
 
-def simulated(model: Model, recursion: Recursion, thresholds: Array) -> Lengths:
-    runs = RunLengths(model, recursion, thresholds)
+def simulated(model: Model, recursion: Recursion) -> Lengths:
+    runs = RunLengths(model, recursion, model.chart_thresholds)
     calm_paths, delay_paths = runs.affordable(None)
     calm = runs.calm(calm_paths)
     return _with_delays(runs, delay_paths, calm.mean[0], calm.standard_error[0])
+
+
+def simulated_calm(model: Model, recursion: Recursion) -> float:
+    runs = RunLengths(model, recursion, model.chart_thresholds)
+    return float(runs.calm(runs.affordable(None)[0]).mean[0])
 
 
 def simulated_meeting(
@@ -56,4 +61,5 @@ def simulated_meeting(
 def _with_delays(runs: RunLengths, paths: int, calm: float, error: float) -> Lengths:
     delays = runs.delays(paths)
     worst = max(error / calm, (delays.standard_error / delays.mean).max())
-    return Lengths(float(calm), *delays.mean, float(ACCURACY_ERRORS * worst), SIMULATION)
+    fresh, steady = delays.mean
+    return Lengths(float(calm), fresh, steady, float(ACCURACY_ERRORS * worst), SIMULATION)

@@ -31,14 +31,22 @@ def checked_options(
 def evaluate_charts(
     model: Model, recursion: Recursion, summed: bool, tolerance: float | None
 ) -> ChartEvaluation:
-    thresholds = model.chart_thresholds
-    kinds = Kinds(model, summed, thresholds.tolist(), tolerance)
-    surface = kinds.surface()
-    if surface and surface.covers(thresholds[kinds.firsts]):
-        return _result(model, thresholds, _by_world(kinds, surface.at(thresholds[kinds.firsts])))
-    from pide.sequential.run_lengths.simulated import simulated
+    lengths = _solved(model, summed, tolerance)
+    if lengths is None:
+        from pide.sequential.run_lengths.simulated import simulated
 
-    return _result(model, thresholds, _checked(simulated(model, recursion, thresholds), tolerance))
+        lengths = _checked(simulated(model, recursion), tolerance)
+    return _result(model, lengths)
+
+
+def calm_run_length(model: Model, recursion: Recursion, summed: bool) -> float:
+    """The same mean time between false alarms, without simulating any delay."""
+    lengths = _solved(model, summed, None)
+    if lengths is not None:
+        return lengths.calm
+    from pide.sequential.run_lengths.simulated import simulated_calm
+
+    return simulated_calm(model, recursion)
 
 
 def design_charts(
@@ -64,11 +72,23 @@ def design_charts(
     if surface:
         thresholds, lengths = meeting(surface, thresholds, time)
         if surface.covers(thresholds):
-            return _result(model, thresholds[kinds.places], _by_world(kinds, lengths))
+            return _result(_with(model, thresholds[kinds.places]), _by_world(kinds, lengths))
     from pide.sequential.run_lengths.simulated import simulated_meeting
 
     thresholds, lengths = simulated_meeting(model, recursion, thresholds[kinds.places], time)
-    return _result(model, thresholds, _checked(lengths, tolerance))
+    return _result(_with(model, thresholds), _checked(lengths, tolerance))
+
+
+def _solved(model: Model, summed: bool, tolerance: float | None) -> Lengths | None:
+    kinds = Kinds(model, summed, model.chart_thresholds.tolist(), tolerance)
+    surface, thresholds = kinds.surface(), model.chart_thresholds[kinds.firsts]
+    if surface is None or not surface.covers(thresholds):
+        return None
+    return _by_world(kinds, surface.at(thresholds))
+
+
+def _with(model: Model, thresholds: Array) -> Model:
+    return replace(model, thresholds=model.by_sensor(thresholds))
 
 
 def _weights(model: Model) -> Array:
@@ -94,15 +114,14 @@ def _checked(lengths: Lengths, tolerance: float | None) -> Lengths:
     return lengths
 
 
-def _result(model: Model, thresholds: Array, lengths: Lengths) -> ChartEvaluation:
-    by_sensor, worlds = model.by_sensor(thresholds), model.changed_worlds
-    stated = None if model.thresholds is None else model.chart_thresholds
+def _result(model: Model, lengths: Lengths) -> ChartEvaluation:
+    worlds = model.changed_worlds
     return ChartEvaluation(
-        thresholds=by_sensor,
+        thresholds=model.by_sensor(model.chart_thresholds),
         mean_time_between_false_alarms=lengths.calm,
         delay=dict(zip(worlds, lengths.delays.tolist(), strict=True)),
         steady_delay=dict(zip(worlds, lengths.steady.tolist(), strict=True)),
         accuracy=lengths.accuracy,
         method=lengths.method,
-        model=model if thresholds is stated else replace(model, thresholds=by_sensor),
+        model=model,
     )

@@ -5,35 +5,39 @@ of the run is geometric.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from pide.errors import SolveError
 from pide.numerics import Array
 from pide.solver.charts import tuning
-from pide.solver.charts.chart import CALM, CHANGED, LOG_ZERO, Scheme, log_rate, rarity
+from pide.solver.charts.chart import CALM, CHANGED, LOG_ZERO, TOO_RARE, Scheme, log_rate, rarity
 from pide.solver.charts.grid import lowest
 from pide.solver.charts.movers import Cells, Law, Mover, Particles
 from pide.solver.refinement.level import Refinable
 
 _FIRST_STEPS = 16
 _STAGE = 0.25  # of the steps so far, between two looks at the hazard
-_MOST_DELAYS = 200  # that a calm run is followed for; what still moves then counts as an error
+# Particles that merge keep the hazard quivering. From the first of these many mean delays on it is
+# averaged, and at the second what still moves counts as an error.
+_AVERAGED_FROM, _MOST_DELAYS = 8, 30
+_QUIVER = 10  # times what is allowed a hazard that does settle
 
 
 class MarchedRuns:
     """`Runs` with this many ``bins`` below the threshold. ``unsettled`` is a relative error."""
 
     def __init__(self, scheme: Scheme, tolerance: float, bins: int) -> None:
-        self._scheme, self._tolerance = scheme, tolerance
+        self._scheme, self._allowed = scheme, tuning.SETTLED_SHARE * tolerance
         lower = lowest(scheme, tolerance) if scheme.summed else 0.0
         assert scheme.process.jumps is not None
         kind = Cells if scheme.summed or len(scheme.process.jumps.sizes) else Particles
         self._mover: Mover = kind(scheme, lower, scheme.threshold - scheme.process.tie, bins)
-        self.work, self.unsettled, fresh = 0.0, 0.0, self._mover.fresh
-        changed, _ = self._hazards(fresh, CHANGED, math.inf)
-        calm, settled = self._hazards(fresh, CALM, _MOST_DELAYS * _mean(changed))
-        steady, _ = self._hazards(settled, CHANGED, math.inf)
+        self.work, self.unsettled = 0.0, 0.0
+        changed = self._changed(self._mover.fresh)
+        calm, settled = self._calm(_mean(changed))
+        steady = self._changed(settled)
         self._runs = calm, changed, steady
         self.means = scheme.interval * np.array([_mean(own) for own in self._runs])
         self.rate = log_rate(calm[-1] / scheme.interval, scheme.interval)
@@ -44,22 +48,41 @@ class MarchedRuns:
         hazards = (np.pad(own, (0, steps.max(initial=0)), "edge") for own in self._runs)
         return np.array([_log_survival(own)[steps] for own in hazards])
 
-    def _hazards(self, law: Law, variant: int, most: float) -> tuple[Array, Law]:
-        """The chance of an alarm in each step, given none before, and the last law."""
-        hazards, allowed = np.empty(0), tuning.SETTLED_SHARE * self._tolerance
-        while True:
+    def _stages(self, law: Law, variant: int) -> Iterator[tuple[Array, Array, Law]]:
+        """The hazards so far, those of the last stage, and the law after it.
+
+        A hazard is the chance of an alarm in one step, given none before.
+        """
+        hazards = np.empty(0)
+        while self.work < tuning.MAX_MARCHING_WORK:
             stage = np.empty(max(_FIRST_STEPS, int(_STAGE * len(hazards))))
             law, work = self._mover.moved(law, variant, stage)
             hazards = np.append(hazards, stage)
             self.work += work
-            if self.work > tuning.MAX_MARCHING_WORK:
-                raise SolveError("this chart's steps are too many and too short to follow")
-            if variant == CHANGED and _log_survival(hazards)[-1] < math.log(allowed / 100):
+            yield hazards, stage, law
+        raise SolveError("this chart's steps are too many and too short to follow")
+
+    def _changed(self, law: Law) -> Array:
+        gone = math.log(self._allowed / 100)
+        stages = self._stages(law, CHANGED)
+        return next(hazards for hazards, *_ in stages if _log_survival(hazards)[-1] < gone)
+
+    def _calm(self, delay: float) -> tuple[Array, Law]:
+        """The hazards until they settle, and the law then. The ``delay`` is in steps."""
+        delay = max(delay, _FIRST_STEPS)
+        for hazards, stage, law in self._stages(self._mover.fresh, CALM):
+            is_last = len(hazards) > _MOST_DELAYS * delay
+            if stage[-1] and np.ptp(stage) < self._allowed * stage[-1]:
+                self.unsettled = self._allowed
                 return hazards, law
-            moving = np.ptp(stage) / stage[-1] if stage[-1] else math.inf
-            if variant == CALM and (moving < allowed or len(hazards) > most):
-                self.unsettled = moving
-                return hazards, law
+            if stage[-1] and len(hazards) > _AVERAGED_FROM * delay:
+                early, late = (half.mean() for half in np.array_split(stage, 2))
+                self.unsettled = abs(early / late - 1)
+                if self.unsettled < _QUIVER * self._allowed or is_last:
+                    return np.append(hazards, stage.mean()), law
+            if is_last:
+                break
+        raise SolveError(TOO_RARE)
 
 
 class MarchedLevel(Refinable):
