@@ -54,8 +54,8 @@ def _solving(name: str, summary: str) -> None:
         report(compute, as_json, plot, page)
 
 
-_solving("evaluate", "Compute the errors and mean times of the model's bounds.")
-_solving("design", "Find the fastest rule that meets the model's targets.")
+_solving("evaluate", "Compute the errors and times of a test, or the run lengths of a chart.")
+_solving("design", "Find the fastest rule that meets the model's targets or false_alarm_time.")
 
 
 @app.command("compile")

@@ -21,6 +21,7 @@ def evaluate(
 ) -> Any:
     """The figures of the model's rule, to a relative ``tolerance``; a test's are an `Evaluation`.
 
+    A chart's are a `ChartEvaluation`.
     ``bounds`` or ``thresholds`` take the place of the model's. ``solver`` is "tensor", or "mesh"
     to split the work among MPI ranks. ``quantiles`` lists the levels at which to report the
     decision time's quantiles.
@@ -37,7 +38,8 @@ def design(
 ) -> Any:
     """The fastest rule that meets the model's ``targets`` and ``pin``, or its ``false_alarm_time``.
 
-    The options are those of `evaluate`. A rectangle's result is a `Design`.
+    The options are those of `evaluate`. A rectangle's result is a `Design`, and a chart's a
+    `ChartEvaluation`.
     """
     rule = _rule(model)
     return rule.design(tolerance, solver, quantiles)

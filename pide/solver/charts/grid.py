@@ -34,7 +34,7 @@ def lowest(scheme: Scheme, tolerance: float) -> float:
     """A log R below which the chart is as good as fresh, or which it does not reach."""
     process, cut = scheme.process, math.log(tuning.CUT_SHARE * tolerance)
     if not scheme.interval:  # R is a time, and is set against the delay
-        speed = max(abs(process.mean_velocities).max(), math.exp(-scheme.threshold))
+        speed = max(float(abs(process.mean_velocities).max()), math.exp(-scheme.threshold))
         return min(cut - math.log(2 * speed), -1.0)
     assert process.jumps is not None
     sizes, masses = process.jumps.nodes

@@ -54,7 +54,8 @@ def _quasi_stationary(runs: Sequence[NormalRuns]) -> list[Array]:
     hazard = 0.0
     for _ in range(tuning.MAX_ITERATIONS):
         laws = [_law(own.chances[CALM], hazard) for own in runs]
-        alarms = sum(law @ own.chances[CALM][:, -1] for law, own in zip(laws, runs, strict=True))
+        pairs = zip(laws, runs, strict=True)
+        alarms = sum(float(law @ own.chances[CALM][:, -1]) for law, own in pairs)
         if abs(alarms - hazard) < SETTLED:
             return laws
         hazard = (hazard + alarms) / 2
