@@ -1,6 +1,7 @@
 """The solution of a problem on a line with a horizon or an obstacle, and where to stop."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +20,8 @@ def plot_stepped(solution: Solution, path: str | Path | None) -> Figure:
     problem = solution.problem
     figure = new_figure(7 if problem.horizon is None else 10.5, 4.2)
     panels = figure.subplots(1, 1 if problem.horizon is None else 2, squeeze=False)[0]
-    x = np.linspace(*solution.extent[0], _PLACES)
+    [(lower, upper)] = solution.extent
+    x = np.linspace(lower, upper, _PLACES)
     _profile(panels[0], solution, x[problem.domain.at(solution.t).contains(x[None])])
     if problem.horizon is not None:
         _over_time(panels[1], solution, x, np.linspace(0, problem.horizon, _TIMES))
@@ -42,7 +44,7 @@ def _profile(axes: Axes, solution: Solution, x: Array) -> None:
     if problem.obstacle is not None:
         axes.plot(x, solution.reward(x), "--", color=INK, linewidth=1, label="obstacle")
         whole_height = axes.get_xaxis_transform()
-        shade = {"color": UPPER, "alpha": 0.15, "linewidth": 0, "label": "stop"}
+        shade: dict[str, Any] = {"color": UPPER, "alpha": 0.15, "linewidth": 0, "label": "stop"}
         axes.fill_between(x, 0, 1, solution.stops(x), transform=whole_height, **shade)
         axes.legend(loc="best")
     axes.plot(problem.starts[0], solution(problem.starts[0]), "o", color="white", mec=INK)

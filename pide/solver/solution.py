@@ -164,7 +164,7 @@ class Solution:
         kind: type = float,
     ) -> Array:
         times, *lines = np.broadcast_arrays(t, *coordinates)
-        found = np.empty(times.shape, kind)
+        found: Array = np.empty(times.shape, kind)
         for time in np.unique(times).tolist():
             later, then = self.at_time(time), times == time
             found[then] = read(later, *(line[then] for line in lines))

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from pide.errors import SolveError
 from pide.numerics import Array
+from pide.solver.evolution import tuning
 
 type Solver = Callable[[Array], Array]
 
@@ -21,6 +22,7 @@ class Matrix:
     local: Any
     jumps: Solver | None = None
     nearby: Any = None
+    jump_rate: float = 0.0
     _key: tuple[float, bytes] | None = field(default=None, init=False)
     _inverse: Solver = field(init=False)
 
@@ -70,6 +72,11 @@ class BoxFrame:
                 change = self._with_jumps(change, shift, free, abs(guess[chosen] + change))
             solution[chosen] += change
         return solution
+
+    def improve(self, load: Array, shift: float, guess: Array) -> Array:
+        if not self.matrix.jumps or self.matrix.jump_rate > tuning.FEW_JUMPS * shift:
+            return self.invert(load, shift, guess)
+        return guess + self.matrix.inverse(shift, None)(load - shift * guess - self.matrix(guess))
 
     def _with_jumps(self, change: Array, shift: float, free: Array | None, sizes: Array) -> Array:
         from pide.solver.linalg.krylov import gmres  # here, so that PETSc starts only if needed

@@ -26,6 +26,7 @@ _CANCELLING = 1e-2  # of the largest value; a solution with this much of both si
 _SURELY = 1 - 1e-9
 _BARELY = 1 + 1e-6
 _ON_A_LINE = 601
+_HALVING_GAIN = 8  # by which the error in time falls at least, if the steps are halved
 _STALLED = 3  # rounds in which the error has not halved
 
 
@@ -94,7 +95,7 @@ class SteppedLevel(Level):
             pace = pace.refined(self._in_time / aim)
         if self._is_unstable and pace.order > tuning.STABLE_ORDER:
             pace = replace(pace, order=tuning.STABLE_ORDER)
-        if self._in_space > max(aim, self._in_time / 4) or pace is self.pace:
+        if pace is self.pace or self._in_space + self._in_time / _HALVING_GAIN > tolerance:
             scheme = scheme.refined(self._in_space / aim, self.fine)
         pace = pace.at_least(scheme.least_steps)
         stored = self.unknowns * len(pace.strides()) * len(self.schedule.stretches)

@@ -8,6 +8,8 @@ from pide.solver.problem.timeline import Moment
 from pide.solver.refinement.choice import Solver
 from pide.solver.refinement.level import Batch, Level
 
+_HELD = "a horizon or an obstacle with reflection but no diffusion"
+
 
 class SteppedOnBox:
     """Spectral elements on an interval or a rectangle: see `nodal_box` and `stepping`."""
@@ -21,7 +23,7 @@ class SteppedOnBox:
         if problem.reflecting_sides is None:
             return "a side that reflects only in part"
         if problem.reflecting_sides.any() and _is_held_at_a_wall(problem):
-            return "a horizon or an obstacle with reflection but no diffusion"
+            return _HELD
         return None
 
     def first(self, batch: Batch) -> Level:
@@ -45,8 +47,9 @@ class SteppedOnMesh:
         problem = batch.problem
         if problem.domain.moves:
             return "ends that move"
-        if problem.reflect is not None:
-            return "reflection with a horizon or an obstacle, but on whole sides that diffuse"
+        sides = problem.reflecting_sides if isinstance(problem.domain, Box) else None
+        if sides is not None and sides.any() and _is_held_at_a_wall(problem):
+            return _HELD
         comm = getattr(problem.domain, "comm", None)
         if comm is not None and comm.size > 1:
             return "a horizon or an obstacle on a shared mesh; make it with comm=MPI.COMM_SELF"

@@ -211,7 +211,8 @@ class NodalRectangle(NodalBox):
         if not nearby:
             return Matrix(local)
         near = (sparse.diags_array(self._factors) @ sum(nearby)[:, inner]).tocsr()
-        return Matrix(local, lambda x: self._jumped(x.reshape(self.shape), self._inner), near)
+        rate = self._factors.max() * sum(own.rates[0, 0] for own in self.schedule.operator.axes)
+        return Matrix(local, lambda x: self._jumped(x.reshape(self.shape), self._inner), near, rate)
 
     def _from_outside(self, known: Array) -> Array:
         on_nodes = known[tuple(slice(axis.count) for axis in self.axes)]

@@ -35,6 +35,9 @@ class Frame(Protocol):
     def invert(self, load: Array, shift: float, guess: Array, held: Array | None = None) -> Array:
         """Solve (shift·M + q − L) x = load, but keep the ``guess`` where x is ``held``."""
 
+    def improve(self, load: Array, shift: float, guess: Array) -> Array:
+        """The same, but it may take a few calls to get there."""
+
 
 class Stopping:
     """Remembers where the last step stopped. ``slack`` is the absolute error that is harmless.
@@ -82,7 +85,7 @@ class Stopping:
         candidates = self._candidates(frame)
         trial = self._pressure
         for sweep in range(tuning.SWEEPS):
-            guess = frame.invert(load + trial, shift, guess)
+            guess = frame.improve(load + trial, shift, guess)
             free = guess - trial / shift
             last, self._pressure = self._pressure, shift * (obstacle - free).clip(0) * candidates
             trial = self._pressure + (sweep + 1) / (sweep + 3) * (self._pressure - last)

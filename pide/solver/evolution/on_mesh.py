@@ -166,7 +166,7 @@ class MeshNodes:
 
         def best(*x: Array) -> Array:
             points = np.array(x)
-            reward = sample("obstacle", schedule.obstacle, points, strict=False)
+            reward = sample("obstacle", schedule.obstacle or 0.0, points, strict=False)
             return np.maximum(still.exterior_at(points), reward) - schedule.offset
 
         return replace(still, generator=schedule.operator, exterior=best)
@@ -204,6 +204,9 @@ class MeshFrame:
         residual = load - self(guess) - shift * self.weigh(guess)
         change = self.shifts(shift, held).invert(residual, _RESIDUAL)
         return guess + (change if held is None else np.where(held, 0, change))
+
+    def improve(self, load: Array, shift: float, guess: Array) -> Array:
+        return self.invert(load, shift, guess)
 
 
 def _transformed(schedule: Schedule) -> Problem:

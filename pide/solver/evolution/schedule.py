@@ -58,7 +58,7 @@ class Schedule:
         return sample("terminal", self.terminal, points) - self.offset
 
     def obstacle_at(self, points: Array) -> Array:
-        return sample("obstacle", self.obstacle, points) - self.offset
+        return sample("obstacle", self.obstacle or 0.0, points) - self.offset
 
     def bounds(self, t: float) -> Array:
         domain = self.problem.domain
@@ -149,7 +149,7 @@ class Schedule:
 
     def _small_value(self) -> float:
         """A value that is small beside the data near the starts."""
-        lines = np.linspace(*self.near.T, 9).T
+        lines = [np.linspace(lower, upper, 9) for lower, upper in self.near]
         points = np.array(np.meshgrid(*lines)).reshape(len(lines), -1)
         points = points[:, self.problem.domain.contains(points)]
         still = self.set(self.end)

@@ -169,7 +169,8 @@ class Spacing:
         setting, own = self.setting, self.setting.scales[k]
         width = tuning.START_CELL[setting.schedule.obstacle is not None] * own.spread
         if not setting.starts.size:
-            return [Focus(*setting.bounds[k], max(width, np.ptp(setting.bounds[k]) / _FEW_STARTS))]
+            lower, upper = setting.bounds[k]
+            return [Focus(lower, upper, max(width, (upper - lower) / _FEW_STARTS))]
         places = np.unique(setting.starts[k])
         spans = [(x, x) for x in places] if len(places) <= _FEW_STARTS else [places[[0, -1]]]
         return [Focus(a + min(own.travel, 0), b + max(own.travel, 0), width) for a, b in spans]

@@ -18,6 +18,7 @@ SURROUNDINGS = 2.0  # how far from a start that largest value is sought
 UNIT_SHARE = 1e-3  # of the data near the starts: a value that counts as small
 ROUNDING = 1e-11
 SOLVE_SHARE = 1e-3  # of the tolerance, for what the linear solver leaves in one step
+FEW_JUMPS = 0.05  # in a step; up to this, the splitting's sweeps settle the jumps with no GMRES
 SLACK_SHARE = 1e-2  # of the tolerance and that value, by which a node may fall below the obstacle
 
 # SPEED: these choose where refinement starts and how it goes on.

@@ -103,10 +103,13 @@ def test_moving_ends_against_andersons_series():
     assert time(2.5, t=4) == 0 < time(1.5, t=4)
 
 
-def test_a_wall_that_reflects():
+@pytest.mark.parametrize(("solver", "tolerance"), [("tensor", 1e-6), ("mesh", 1e-4)])
+def test_a_wall_that_reflects(solver, tolerance):
     ends = {"terminal": lambda x: x < 0.5, "reflect": lambda x: x <= 0}
-    u = pide.solve(pide.Problem(NOISE, pide.Interval(0, 9), **ends, horizon=1, start=0.2))
-    assert_meets(u, ndtr(0.3) - ndtr(-0.7))
+    u = pide.solve(
+        pide.Problem(NOISE, pide.Interval(0, 9), **ends, horizon=1, start=0.2), solver=solver
+    )
+    assert_meets(u, ndtr(0.3) - ndtr(-0.7), tolerance)
 
 
 def test_an_exchange_option_whose_kink_is_oblique():
