@@ -11,6 +11,8 @@ from scipy.special import exp1
 
 import pide
 from pide import Exponential, Fixed, Hypothesis, Sensor
+from pide.sequential.run_lengths.kinds import Kinds
+from pide.solver import IndependentCharts
 from tests.chart_cases import FALL, RISE, cusum, gaussian
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "charts"
@@ -77,6 +79,12 @@ def test_known_run_lengths(model, calm, delay, digits):
     assert found.mean_time_between_false_alarms == pytest.approx(calm, rel=digits)
     assert next(iter(found.delay.values())) == pytest.approx(delay, rel=digits)
     assert found.accuracy <= 1e-6
+
+
+def test_several_of_a_hundred_sensors_change():
+    [operator] = Kinds(cusum([gaussian()]), False, [0], None).operators
+    charts = IndependentCharts([operator], np.array([100]), [(0,) * 3, (0,) * 10], False, 1e-6)
+    assert charts.at(np.array([11.27])).delays == pytest.approx([16.137, 12.318], abs=5e-4)
 
 
 def test_very_long_runs_keep_their_digits():
