@@ -34,6 +34,7 @@ SLOPE_BOX_SHARE = 1e-2  # a stencil's rounding leaves less
 FLOOR = {"tensor": 1e-9, "mesh": 1e-5}  # as the systems' own
 GROWING_CUTS = 4  # in a row whose changes do not shrink, to call the value infinite
 _MOST_STARTS = 9  # of a new solve, for points outside the core
+_VERY_FAR = 1e6  # of the process's lengths
 _PICTURE_CELLS = 200
 
 
@@ -71,7 +72,7 @@ class Cuts(Level):
         values = np.array([box.at(self._index, watched) for box in boxes])
         self._sequence = values / self._sizes(values[-1])
         errors = np.array([box.accuracies[0] for box in boxes])
-        self._limit = limit_of(self._sequence, errors, is_quick=bool(batch.problem.horizon))
+        self._limit = limit_of(self._sequence, errors, _is_quick(batch, layout))
         self.errors = np.full(widest.errors.shape, self._limit.error)
         self.values = np.reshape(self._combined(watched[:, :1]), widest.errors.shape)
 
@@ -172,6 +173,14 @@ class Cuts(Level):
                 "the value keeps growing as the domain is cut farther out, so paths stay too "
                 "long or the data grow too fast"
             )
+
+
+def _is_quick(batch: Batch, layout: Layout) -> bool:
+    """Whether there is a horizon, by which next to no jump carries the process very far."""
+    horizon = batch.problem.horizon
+    axes = zip(layout.operator.axes, _VERY_FAR * layout.lengths, strict=True)
+    rate = sum(process.crossing_rate(far) for process, far in axes)
+    return horizon is not None and horizon * rate < _VERY_FAR**-1.5
 
 
 def _solved_box(batch: Batch, layout: Layout, count: int, least: float) -> Level:

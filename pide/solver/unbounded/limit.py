@@ -12,8 +12,7 @@ import numpy as np
 
 from pide.numerics import Array
 
-SAFETY = 2.0  # on the last change of the limit
-EARLIER_SHARE = 0.1  # of the change before that, so that no chance agreement of two is believed
+SAFETY = 2.0  # on the larger of the limit's last two changes, since two limits may agree by chance
 SLOWEST = 0.95  # a geometric sequence with a larger ratio is not taken to converge
 HIGHEST_ORDER = 5
 
@@ -35,7 +34,7 @@ class Limit:
 def limit_of(values: Array, errors: Array, is_quick: bool) -> Limit:
     """From values[cut, point], in units of their sizes, and each cut's own relative error.
 
-    If convergence ``is_quick``, as it is before a horizon, two cuts that agree are enough.
+    If convergence ``is_quick``, as with light tails and a horizon, two cuts that agree are enough.
     """
     candidates = [_last(values, errors, is_quick)]
     for order in range(1, min(HIGHEST_ORDER, (len(values) - 3) // 2) + 1):
@@ -43,8 +42,10 @@ def limit_of(values: Array, errors: Array, is_quick: bool) -> Limit:
         if any(row is None for row in rows):
             continue
         weights = np.array(rows)
-        last, earlier = abs(np.diff(weights @ values, axis=0)).max(axis=1)
-        cut_error = SAFETY * max(last, EARLIER_SHARE * earlier)
+        # Slow sequences are hard to tell apart, and their limit creeps on while it seems settled.
+        # The square was the least power that held on exact ruin chances under Pareto claims.
+        creep = _remainder(_slowest(weights[0, -order - 1 :])) ** 2
+        cut_error = SAFETY * creep * abs(np.diff(weights @ values, axis=0)).max()
         candidates.append(Limit(weights[0], weights[1], cut_error, abs(weights[0]) @ errors))
     return min(candidates, key=lambda limit: limit.error)
 
@@ -56,10 +57,19 @@ def _last(values: Array, errors: Array, is_quick: bool) -> Limit:
     if len(changes) >= (1 if is_quick else 2):
         cut_error = SAFETY * changes[-1]
     if len(changes) >= 2 and changes[-1] > errors[-2:].sum():
-        ratio = changes[-1] / (changes[-2] + 1e-300)
-        cut_error *= max(1, ratio / (1 - ratio)) if ratio < SLOWEST else np.inf
+        cut_error *= _remainder(changes[-1] / (changes[-2] + 1e-300))
     picks = np.eye(len(values))
     return Limit(picks[-1], picks[max(len(values) - 2, 0)], float(cut_error), float(errors[-1]))
+
+
+def _remainder(ratio: float) -> float:
+    """What is left of a geometric series, in units of its last term, and at least 1."""
+    return max(1, ratio / (1 - ratio)) if ratio < SLOWEST else np.inf
+
+
+def _slowest(recurrence: Array) -> float:
+    """The largest ratio among the geometric sequences that these weights cancel."""
+    return float(abs(np.roots(recurrence[::-1])).max(initial=0))
 
 
 def _weights(values: Array, order: int, dropped: int) -> Array | None:
@@ -74,7 +84,7 @@ def _weights(values: Array, order: int, dropped: int) -> Array | None:
     scales = np.repeat(scales.reshape(order, -1).max(axis=1), values.shape[1])[:, None]
     windows = windows / scales
     recurrence = np.append(np.linalg.lstsq(windows[:, :-1], -windows[:, -1])[0], 1)
-    if abs(np.roots(recurrence[::-1])).max() > SLOWEST:
+    if _slowest(recurrence) >= SLOWEST:
         return None
     weights = np.zeros(len(values))
     weights[stop - order - 1 : stop] = recurrence / recurrence.sum()

@@ -52,6 +52,14 @@ def test_ruin_with_pareto_claims(shape, loading, capital):
     assert_right(ruin, pareto_ruin(shape, loading, capital))
 
 
+def test_a_limit_that_creeps_is_not_taken_for_settled():
+    claims = pide.Density(lambda x: 1.25 * (1 - x) ** -2.25, support=(-inf, 0))
+    ruin = pide.exit_probability(
+        Generator(drift=4.8, jumps=claims), HALF, "lower", 0, tolerance=5e-4
+    )
+    assert_right(ruin, 1 / 1.2, 5e-4)
+
+
 @pytest.mark.parametrize("drift", [-1, 0, 1e-5, 2])
 def test_a_path_that_never_leaves_brings_no_exterior_value(drift):
     found = pide.solve(Problem(Generator(sigma=1, drift=drift), HALF, exterior=3.0, start=1))
