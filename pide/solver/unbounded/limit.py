@@ -12,7 +12,8 @@ import numpy as np
 
 from pide.numerics import Array
 
-SAFETY = 2.0  # on the larger of the limit's last two changes, since two limits may agree by chance
+SAFETY = 2.0  # on the change of the limit
+CREEP = 2.5  # fitted on exact ruin chances under Pareto claims; 2 left some errors too large
 SLOWEST = 0.95  # a geometric sequence with a larger ratio is not taken to converge
 HIGHEST_ORDER = 5
 
@@ -36,18 +37,26 @@ def limit_of(values: Array, errors: Array, is_quick: bool) -> Limit:
 
     If convergence ``is_quick``, as with light tails and a horizon, two cuts that agree are enough.
     """
-    candidates = [_last(values, errors, is_quick)]
-    for order in range(1, min(HIGHEST_ORDER, (len(values) - 3) // 2) + 1):
-        rows = [_weights(values, order, dropped) for dropped in range(3)]
-        if any(row is None for row in rows):
-            continue
-        weights = np.array(rows)
-        # Slow sequences are hard to tell apart, and their limit creeps on while it seems settled.
-        # The square was the least power that held on exact ruin chances under Pareto claims.
-        creep = _remainder(_slowest(weights[0, -order - 1 :])) ** 2
-        cut_error = SAFETY * creep * abs(np.diff(weights @ values, axis=0)).max()
-        candidates.append(Limit(weights[0], weights[1], cut_error, abs(weights[0]) @ errors))
-    return min(candidates, key=lambda limit: limit.error)
+    orders = range(1, min(HIGHEST_ORDER, (len(values) - 3) // 2) + 1)
+    candidates = [_last(values, errors, is_quick), *(_shanks(values, errors, m) for m in orders)]
+    return min(filter(None, candidates), key=lambda limit: limit.error)
+
+
+def _shanks(values: Array, errors: Array, order: int) -> Limit | None:
+    rows = [_weights(values, order, dropped) for dropped in range(3)]
+    if any(row is None for row in rows):
+        return None
+    weights = np.array(rows)
+    last, earlier = abs(np.diff(weights @ values, axis=0)).max(axis=1)
+    ratio = _slowest(weights[0, -order - 1 :])
+    # Two limits may agree by chance, so the change before counts too.
+    change = max(last, min(1, ratio / (1 - ratio)) * earlier)
+    # Slow sequences are hard to tell apart, and their limit creeps on while it seems settled.
+    change *= _remainder(ratio) ** CREEP
+    higher = _weights(values, order + 1, 0)
+    if higher is not None:
+        change = max(change, abs((higher - weights[0]) @ values).max())
+    return Limit(weights[0], weights[1], SAFETY * change, abs(weights[0]) @ errors)
 
 
 def _last(values: Array, errors: Array, is_quick: bool) -> Limit:

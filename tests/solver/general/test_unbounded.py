@@ -31,7 +31,7 @@ def pareto_ruin(shape, loading, capital):
         transform = np.exp(-x) * (kummer - power)
         return -((1 - share) / (1 - share * transform)).imag * np.exp(-capital * x) / np.pi
 
-    return integrate.quad(lambda t: density(np.exp(t)), -80, 4, epsrel=1e-11, limit=400)[0]
+    return integrate.quad(lambda t: density(np.exp(t)), -200, 4, epsrel=1e-11, limit=400)[0]
 
 
 def test_ruin_with_exponential_claims_anywhere():
@@ -53,11 +53,13 @@ def test_ruin_with_pareto_claims(shape, loading, capital):
 
 
 def test_a_limit_that_creeps_is_not_taken_for_settled():
-    claims = pide.Density(lambda x: 1.25 * (1 - x) ** -2.25, support=(-inf, 0))
-    ruin = pide.exit_probability(
-        Generator(drift=4.8, jumps=claims), HALF, "lower", 0, tolerance=5e-4
-    )
-    assert_right(ruin, 1 / 1.2, 5e-4)
+    """With a cut at R, ruin comes first with chance (ψ(0) − ψ(R)) / (1 − ψ(R))."""
+    beyond = np.array([[pareto_ruin(1.25, 0.2, 4 * 2.0**n)] for n in range(16)])
+    shares = (1 - 1.2 * beyond) / (1 - beyond)
+    for count in range(3, 17):
+        limit = limit_of(shares[:count], np.zeros(count), is_quick=False)
+        assert abs(limit.weights @ shares[:count, 0] - 1) <= limit.error
+    assert limit.error < 0.1
 
 
 @pytest.mark.parametrize("drift", [-1, 0, 1e-5, 2])
