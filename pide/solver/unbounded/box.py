@@ -60,7 +60,7 @@ def cut_problem(problem: Problem, layout: Layout, count: int) -> Problem:
         problem,
         domain=_domain(problem.domain, bounds, layout),
         exterior=_exterior(problem, is_far),
-        reflect=reflect and _either(is_far, 0.0, reflect),
+        reflect=_either(is_far, 0.0, reflect) if reflect else None,
     )
 
 
@@ -109,7 +109,7 @@ def _far_value(problem: Problem) -> Data:
     return _joined(np.maximum, payoff, problem.obstacle)
 
 
-def _either(test: Callable[..., Any], chosen: Data, otherwise: Data) -> Data:
+def _either(test: Callable[..., Any], chosen: Data, otherwise: Data) -> Callable[..., Any]:
     if is_timed(chosen) or is_timed(otherwise):
         return _in_time(lambda *now: _either(test, *now), chosen, otherwise)
 
@@ -127,7 +127,7 @@ def _joined(join: Callable[..., Any], *parts: Data) -> Data:
     return lambda *x: join(*(_read(part, x) for part in parts))
 
 
-def _in_time(combine: Callable[..., Any], *parts: Data) -> Data:
+def _in_time(combine: Callable[..., Any], *parts: Data) -> Callable[..., Any]:
     """The function that ``combine`` makes of the ``parts`` as they are at each time."""
     moment = Moment(0.0)
     combined = combine(*map(moment.bound, parts))

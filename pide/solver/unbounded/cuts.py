@@ -124,7 +124,8 @@ class Cuts(Level):
         return moved
 
     def function(self, index: Index, whole: bool) -> "Function | Tiling":
-        return Tiling(np.linspace(*self.extent.T, _PICTURE_CELLS + 1).T, 2)
+        lower, upper = self.extent.T
+        return Tiling(np.linspace(lower, upper, _PICTURE_CELLS + 1).T, 2)
 
     def _combined(self, points: Array) -> Array:
         values = self._sum(self._limit.weights, "at", points)
