@@ -202,3 +202,13 @@ def test_a_count_and_its_ties():
     assert_meets(pide.solve(problem), 4 * math.exp(-3))
     with pytest.raises(pide.InputError, match="land exactly"):
         pide.solve(replace(problem, terminal=lambda x: x <= 1))
+
+
+@pytest.mark.parametrize(
+    ("sigma", "price"), [(0.1, 9.8716), (0.2, 8.9307), (0.3, 6.3272), (0.5, 1.9094)]
+)
+def test_haugs_double_no_touch_prices(sigma, price):
+    barriers = pide.Interval(math.log(80), math.log(120))
+    terms = {"terminal": 10, "horizon": 0.25, "killing": 0.05, "start": STRIKE}
+    u = pide.solve(pide.Problem(black_scholes(sigma, 0.03), barriers, **terms))
+    assert round(u.value, 4) == price
