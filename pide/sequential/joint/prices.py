@@ -8,6 +8,7 @@ A world whose error is free is never decided, so every target binds, and Newton'
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -17,10 +18,16 @@ from pide.solver import Costs, Stopped
 
 LEAST_WEIGHT = 1e-4
 LONGEST_STEP = 1.5  # in the log of a price
-DIFFERENCE, DIFFERENCE_IN_STEPS = 0.05, 0.25
-RIDGE = 1e-4  # keeps a step finite where the errors hardly depend on the prices
-PATIENCE = 5  # trials, after which each one aims further below the targets
-MOST_TRIALS = 30
+DIFFERENCE = {True: 0.05, False: 0.2}  # by whether the errors are smooth in the prices
+GOOD_PROGRESS = 0.7  # the share of the residual that a step may leave
+SCATTERS, MOST_SCATTERED = (0.4, 0.15, 0.05), 150
+SCATTER_WORK, LOOK_WORK = 5e6, 5e2  # in nodes
+CLOSE = 1e-3  # to the bound
+FLAT = 1e-4
+NEARLY_SURE = 1 - 1e-9
+_DAMPINGS = np.geomspace(1e-10, 1e10, 120)
+PATIENCE = 5  # short steps with poor progress, after which each one aims further below the targets
+MOST_TRIALS = 40
 
 
 def time_prices(goal: Goal) -> Array:
@@ -81,12 +88,14 @@ class Trial:
 
 
 class PriceSearch:
-    """Newton's method on the logs of the errors, whose Jacobian is kept from grid to grid."""
+    """Newton's method on the errors' log-odds, in a trust region.
+
+    Its Jacobian takes Broyden's updates, and is kept from grid to grid.
+    """
 
     def __init__(self, goal: Goal, logs: Array) -> None:
         self.goal, self.logs = goal, logs
-        # At first each error is taken to be inversely proportional to its own price.
-        self.jacobian: Array | None = -np.eye(len(logs))
+        self.jacobian = -np.eye(len(logs))  # as if each error were inverse to its own price
         self.solved: Stopped | None = None  # the rule at these logs, if the caller has it
         self.bound = 0.0  # the best from the latest search
 
@@ -95,62 +104,77 @@ class PriceSearch:
     ) -> Trial | None:
         """The fastest rule found whose errors are a relative ``margin`` below their targets.
 
-        It ends when they are within a further ``slack``.
+        It ends when they are within a further ``slack``, or when it makes no more progress.
         """
+        best: Trial | None = None
+        is_done, self.bound = False, 0.0
 
-        def tried(logs: Array) -> Trial:
-            return Trial(self.goal, logs, solve(costs_of(self.goal, logs)))
-
-        trial = Trial(self.goal, self.logs, self.solved) if self.solved else tried(self.logs)
-        self.solved = None
-        best, aim, stalls, self.bound = None, margin + slack / 2, 0, 0.0
-        for count in range(MOST_TRIALS):
-            self.logs, self.bound = trial.logs, max(self.bound, trial.bound)
+        def log_odds(logs: Array) -> Array:
+            nonlocal best, is_done
+            trial = Trial(self.goal, logs, self.solved or solve(costs_of(self.goal, logs)))
+            self.solved, self.bound = None, max(self.bound, trial.bound)
             if trial.excess.max() <= -margin:
                 best = trial if best is None or trial.time < best.time else best
-                if trial.excess.min() >= -margin - slack or trial.stops_at_once:
-                    break
-            elif stalls >= PATIENCE or (count >= PATIENCE and not smooth):
-                aim += max(trial.excess.max() + margin, slack) / 2
-            if best is not None and stalls >= PATIENCE:
+                is_done |= trial.excess.min() >= -margin - slack or trial.stops_at_once
+            return _log_odds(trial.errors[self.goal.constrained])
+
+        targets, aim = self.goal.targets[self.goal.constrained], margin + slack / 2
+        odds, radius, stalls, is_fresh = log_odds(self.logs), LONGEST_STEP, 0, False
+        for _ in range(MOST_TRIALS):
+            if is_done or (best is not None and stalls >= PATIENCE):
                 break
-            if self.jacobian is None:
-                self.jacobian = _differences(tried, trial, smooth)
-            step = _step(self.jacobian, trial.excess + aim)
-            before = trial.excess
-            del trial  # its table is large
-            trial = tried(self.logs + step)
-            closer = np.linalg.norm(trial.excess + aim) / np.linalg.norm(before + aim)
-            is_long = abs(step).max() > DIFFERENCE_IN_STEPS
-            stalls += closer > 0.7 and (count >= 2 * PATIENCE or not is_long)
-            if is_long and closer > 0.5:
-                self.jacobian = None
-            elif is_long or (smooth and abs(step).max() > slack):  # Broyden's update
-                missed = trial.excess - before - self.jacobian @ step
+            if stalls >= PATIENCE:
+                aim += max((odds - _log_odds(targets)).max() + margin, slack) / 2
+            wanted = _log_odds(targets * np.exp(-aim))
+            step = _step(self.jacobian, odds - wanted, radius)
+            found, length = log_odds(self.logs + step), abs(step).max()
+            closer = np.linalg.norm(found - wanted) / np.linalg.norm(odds - wanted)
+            is_short = length < DIFFERENCE[smooth]
+            stalls += is_short and closer > GOOD_PROGRESS
+            if not is_short or (smooth and length > slack):
+                missed = found - odds - self.jacobian @ step
                 self.jacobian = self.jacobian + np.outer(missed, step) / (step @ step)
+            if closer < 1 or (is_short and not smooth):  # among steps, a worse place may lead on
+                self.logs, odds, is_fresh = self.logs + step, found, False
+                radius = min(2 * radius, LONGEST_STEP)
+            elif not is_short:
+                radius = length / 2
+            is_misled = closer > GOOD_PROGRESS and (smooth or not is_short)
+            if is_misled and not is_fresh and not is_done and (stalls < 2 or not is_short):
+                steps = DIFFERENCE[smooth] * np.eye(len(odds))
+                changes = np.array([log_odds(self.logs + own) - odds for own in steps])
+                self.jacobian, is_fresh = _falling(changes.T / DIFFERENCE[smooth]), True
         if best is not None:
             self.logs = best.logs
         return best
 
+    def scatter(self, solve: Callable[[Costs], Stopped], best: Trial, margin: float) -> Trial:
+        """Where errors move in steps, try random prices near the ``best``, as work allows."""
+        policy, rng = best.stopped.policy, np.random.default_rng(0)
+        count = int(SCATTER_WORK / (policy.table.size + LOOK_WORK * len(policy.times)))
+        for size in islice(cycle(SCATTERS), min(count, MOST_SCATTERED)):
+            if best.time < self.bound * (1 + CLOSE):
+                break
+            logs = best.logs + size * rng.standard_normal(len(best.logs))
+            trial = Trial(self.goal, logs, solve(costs_of(self.goal, logs)))
+            self.bound = max(self.bound, trial.bound)
+            if trial.excess.max() <= -margin and trial.time < best.time:
+                best = trial
+        return best
 
-def _differences(tried: Callable[[Array], Trial], trial: Trial, smooth: bool) -> Array:
-    size = DIFFERENCE if smooth else DIFFERENCE_IN_STEPS
-    steps = size * np.eye(len(trial.logs))
-    jacobian = np.array([tried(trial.logs + step).excess - trial.excess for step in steps]).T / size
-    # An error that is flat here still falls as its price rises.
-    flat = jacobian.diagonal() > -RIDGE
-    return jacobian - np.diag(flat * (jacobian.diagonal() + 0.5))
+
+def _log_odds(errors: Array) -> Array:
+    return np.log(errors + LEAST_ERROR) - np.log1p(-errors.clip(max=NEARLY_SURE))
 
 
-def _step(jacobian: Array, residual: Array) -> Array:
-    step = -np.linalg.lstsq(jacobian - RIDGE * np.eye(len(jacobian)), residual)[0]
-    # The prices' common factor may be far off where their ratios are not, so each is limited alone.
-    common = step.mean()
-    if abs(common) > LONGEST_STEP:
-        kept = np.sign(common) * LONGEST_STEP
-        centred = np.eye(len(step)) - 1 / len(step)
-        rest = residual + kept * jacobian.sum(axis=1)
-        step = kept - np.linalg.lstsq(centred @ jacobian @ centred, centred @ rest, 1e-9)[0]
-        common = kept
-    ratios = step - common
-    return common + ratios * min(1, LONGEST_STEP / (abs(ratios).max() + LEAST_ERROR))
+def _falling(jacobian: Array) -> Array:
+    """An error that is flat here still falls as its price rises."""
+    flat = jacobian.diagonal() > -FLAT
+    return jacobian - np.diag(flat * (jacobian.diagonal() + 1))
+
+
+def _step(jacobian: Array, residual: Array, radius: float) -> Array:
+    """Levenberg and Marquardt's, with the least damping that keeps it within the radius."""
+    left, values, right = np.linalg.svd(jacobian)
+    steps = -(values / (values**2 + _DAMPINGS[:, None]) * (residual @ left)) @ right
+    return steps[np.argmax(abs(steps).max(axis=1) <= radius)]

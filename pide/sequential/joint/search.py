@@ -16,8 +16,9 @@ TOLERANCE = {1: 1e-4, 2: 1e-3}  # by the number of sensors
 LEEWAY = {True: 2e-3, False: 2e-2}  # on large grids, by whether the ratios' laws are smooth
 LOOKS = {1: 800, 2: 290}  # in a mean time; to look no more often costs about 0.25 / this
 ROUGH_LOOKS = 16
-ROUGH_SLACK = 4e-3
+ROUGH_SLACK = {True: 4e-3, False: 2e-2}
 LEAST_ACCURACY, LEAST_COST_ERROR = 0.2, 0.1  # of the tolerance, since two grids may agree by chance
+USUAL_SENSITIVITY, MOST_TIGHTENING = 0.6, 5.0  # of the log of the time to that of the targets
 HORIZON = 6.0  # in mean times, at first
 LONGER, MOST_LENGTHENINGS = 1.5, 6
 WAITING_SHARE = 0.25  # of the tolerance: what the horizon may cost
@@ -52,6 +53,10 @@ def best_rule(
     search = PriceSearch(goal, np.log(guess / len(targets) / targets / (1 - np.log(targets))))
     rough, waiting = _roughly(hidden, search, guess, deadline, tolerance)
     stopper = Stopper.affordable(hidden, replace(rough, density=LOOKS[sensors]))
+    if is_default:
+        # With loose targets or a close deadline, a margin on the errors costs more time.
+        sensitivity = np.exp(search.logs) @ targets / rough.typical
+        tolerance /= float(np.clip(sensitivity / USUAL_SENSITIVITY, 1, MOST_TIGHTENING))
     leeway = LEEWAY[stopper.is_smooth] * is_default
     level = stopper.refined(costs_of(goal, search.logs), tolerance, leeway)
     accuracy = max(float(level.accuracies.max()), LEAST_ACCURACY * tolerance)
@@ -59,13 +64,14 @@ def best_rule(
     cost_error += stopper.gain_from_looking(level.costs, level.stopped.cost)
     grade, search.solved = level.grade, level.stopped
     del level  # its table is large
-    trial = search.meet(
-        partial(stopper.solve, grade=grade), stopper.is_smooth, accuracy, tolerance / 2
-    )
+    solve = partial(stopper.solve, grade=grade)
+    trial = search.meet(solve, stopper.is_smooth, accuracy, max(tolerance, accuracy) / 2)
     if trial is None:
         if fixed and deadline < 1.05 * fixed + interval:
             raise TooSoon(deadline + (interval or 0.01 * deadline))
         raise SolveError("no prices were found at which the joint rule meets its targets")
+    if not stopper.is_smooth:
+        trial = search.scatter(solve, trial, accuracy)
     if goal.weights.min() < LEAST_WEIGHT:  # the bound is for the weights as they were given
         given = replace(costs_of(goal, trial.logs), running=goal.weights)
         cost = stopper.sweeps(grade).cost(given, free_end=rough.horizon < deadline)
@@ -98,7 +104,8 @@ def _roughly(
         horizon = interval * math.ceil(horizon / interval) if interval else horizon
         looks = Looks(interval, min(horizon, deadline), typical, ROUGH_LOOKS)
         stopper = Stopper(hidden, looks)
-        trial = search.meet(partial(stopper.solve, grade=-1), stopper.is_smooth, 0, ROUGH_SLACK)
+        smooth = stopper.is_smooth
+        trial = search.meet(partial(stopper.solve, grade=-1), smooth, 0, ROUGH_SLACK[smooth])
         if trial is not None:
             typical = trial.time
         waiting = 0.0

@@ -105,7 +105,8 @@ class StoppingLevel(Level):
 
     @property
     def is_large(self) -> bool:
-        return self.unknowns > tuning.LARGE or self.grade >= tuning.LATE_GRADE
+        smooth = self.stopper.is_smooth
+        return self.unknowns > tuning.LARGE[smooth] or self.grade >= tuning.LATE_GRADE[smooth]
 
     @cached_property
     def cost_error(self) -> float:

@@ -87,6 +87,16 @@ def moved_over_columns(masses: Array, weights: Array, shift: int, columns: int) 
 
 
 @compiled
+def transitions(weights: Array, shift: int, sources: int, targets: int) -> Array:
+    """The same move as a matrix [source, target]."""
+    out = np.zeros((sources, targets))
+    for i in range(sources):
+        for k in range(len(weights)):
+            out[i, min(max(i + shift + k, 0), targets - 1)] += weights[k]
+    return out
+
+
+@compiled
 def likelihoods(slopes: Array, offsets: Array, first: float, spacing: float, count: int) -> Array:
     """[case, node]: one axis's factor of each case's likelihood, the largest being 1."""
     out = np.empty((len(slopes), count))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pide.numerics import Array
-from pide.solver.stopping import loops
+from pide.solver.stopping import loops, tuning
 from pide.solver.stopping.crossings import crossings
 from pide.solver.stopping.line import Line
 from pide.solver.stopping.looks import Looks
@@ -51,6 +51,10 @@ class Sweeps:
         )
         self.starts = np.append(0, self.shapes.prod(axis=1).cumsum())
         self.shifts = np.column_stack([-np.diff(line.firsts) for line in self.lines]).tolist()
+        shares = [
+            len(line.stencils[self.strides[0]][0].weights) / line.counts.mean() for line in lines
+        ]
+        self.by_matrices = len(lines) == 2 and np.mean(shares) > tuning.LONG_STENCIL
 
     @property
     def nodes(self) -> int:
@@ -83,6 +87,17 @@ class Sweeps:
         stencil = self.lines[axis].stencils[self.strides[look]][variant]
         return stencil.weights, stencil.first + self.shifts[look][axis]
 
+    def _matrices(self, look: int) -> list[list[Array]]:
+        """The same moves as [axis][variant][node, node at the next look]."""
+        sizes, stride = self.shapes[look : look + 2].T, self.strides[look]
+        return [
+            [
+                loops.transitions(*self._move(look, axis, variant), *sizes[axis])
+                for variant in range(len(line.stencils[stride]))
+            ]
+            for axis, line in enumerate(self.lines)
+        ]
+
     def _backward(self, costs: Costs, free_end: bool) -> tuple[float, Array, list[tuple]]:
         """The least cost, the costs of going on, and each look's choices and crossings."""
         cases, last = len(self.rates), len(self.strides)
@@ -103,6 +118,10 @@ class Sweeps:
 
     def _means(self, look: int, values: Array) -> Array:
         """[case, row, column]: from this look, the mean of the next one's values."""
+        if self.by_matrices:
+            rows, columns = self._matrices(look)
+            halfway = [own @ values for own in rows]
+            return np.array([halfway[i] @ columns[j].T for i, j in self.variants])
         means, by_rows = np.empty((len(self.rates), *self.shapes[look])), {}
         for out, (first, second) in zip(means, self.variants, strict=False):
             if first not in by_rows:
@@ -112,12 +131,21 @@ class Sweeps:
 
     def _forward(self, decided: list[tuple], options: int) -> Array:
         ended = np.empty((len(self.variants), len(decided), options))
-        for own, (first, second) in zip(ended, self.variants, strict=True):
-            masses = np.ones((1, 1))
-            for look, (choices, crossed) in enumerate(decided):
-                columns = choices.shape[1]
-                moved = loops.moved_over_columns(masses, *self._move(look, 1, second), columns)
-                masses = np.empty(choices.shape)
-                loops.moved_over_rows(moved, *self._move(look, 0, first), masses)
-                loops.stop(masses, choices, crossed, own[look])
+        masses = [np.ones((1, 1))] * len(self.variants)
+        for look, (choices, crossed) in enumerate(decided):
+            masses = self._moved(look, masses)
+            for own, out in zip(masses, ended[:, look], strict=True):
+                loops.stop(own, choices, crossed, out)
         return ended
+
+    def _moved(self, look: int, masses: list[Array]) -> list[Array]:
+        """Each case's masses, from this look to the next."""
+        cases, shape = zip(masses, self.variants, strict=True), self.shapes[look + 1]
+        if self.by_matrices:
+            rows, columns = self._matrices(look)
+            return [rows[i].T @ own @ columns[j] for own, (i, j) in cases]
+        moved = [np.empty(shape) for _ in masses]
+        for out, (own, (i, j)) in zip(moved, cases, strict=True):
+            halfway = loops.moved_over_columns(own, *self._move(look, 1, j), shape[1])
+            loops.moved_over_rows(halfway, *self._move(look, 0, i), out)
+        return moved

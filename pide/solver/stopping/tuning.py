@@ -8,11 +8,16 @@ ROUGH_NODES = {1: 2000, 2: 220}  # across a window, by the number of axes, where
 LARGEST_WEIGHT = 0.42  # a kernel with more than this on one node does not smooth
 LARGEST_CLUSTER = 0.01  # nor does one with more than this at one size
 REFINEMENT = 1.3
-LATE_GRADE, LAST_GRADE = 4, 8  # from the first on, a level has its leeway
+LAST_GRADE = 8
 MARGIN_GROWTH = 2.0  # of the windows, in scales, for each e-fold of fineness
 
+LONG_STENCIL = 0.2  # of the nodes across; on two axes, longer ones are faster as matrices
+
 # The nodes of all looks together. Each takes five bytes.
-LARGE, MOST_NODES = 1.2e7, 5e7
+MOST_NODES = 5e7
+# From so many nodes, or from this grade on, a level has its leeway; by whether it is smooth.
+LARGE = {True: 1.2e7, False: 6e6}
+LATE_GRADE = {True: 4, False: 3}
 
 # Looks, in typical times.
 EVEN_SPAN = 1.75  # they are evenly spaced this long, and then their gaps double
