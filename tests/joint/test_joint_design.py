@@ -62,7 +62,10 @@ def test_group_sequential_designs(looks, percent):
     drift = (stats.norm.isf(0.025) + stats.norm.isf(0.1)) / 10
     keys = {"targets": {"0": 0.025, "1": 0.1}, "sampling_interval": 110 / looks, "max_time": 110}
     found = confirmed(joint(brownian(drift), **keys))
-    assert found.least_time <= percent <= found.average_time + 5e-4 < percent * 1.0003
+    rounding = 5e-4  # of the published figure
+    assert (
+        found.least_time - rounding <= percent <= found.average_time + rounding < percent * 1.0003
+    )
     assert [look.time for look in found.looks] == pytest.approx(np.linspace(0, 110, looks + 1)[1:])
 
 

@@ -14,7 +14,7 @@ from pide.solver import Hidden, Looks, Stopper
 
 TOLERANCE = {1: 1e-4, 2: 1e-3}  # by the number of sensors
 LEEWAY = {True: 2e-3, False: 2e-2}  # on large grids, by whether the ratios' laws are smooth
-LOOKS = {1: 800, 2: 290}  # in a mean time; to look no more often costs about 0.25 / this
+LOOKS = {1: 400, 2: 290}  # in a mean time; to look no more often costs about 0.25 / this
 ROUGH_LOOKS = 16
 ROUGH_SLACK = {True: 4e-3, False: 2e-2}
 LEAST_ACCURACY, LEAST_COST_ERROR = 0.2, 0.1  # of the tolerance, since two grids may agree by chance
