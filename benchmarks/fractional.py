@@ -10,10 +10,12 @@ from functools import partial
 import numpy as np
 from scipy import fft
 from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import zeta
 
 import pide
 from benchmarks.mesh import on_ranks
 from benchmarks.timing import cpu_time, ms, race, show
+from pide.levy.stable import stable_constant
 
 DISC_EIGENVALUES = {0.5: 1.343729112, 1: 2.006119033, 1.5: 3.275937536}
 
@@ -31,9 +33,12 @@ def differences(index, cells):
     step, size = 1 / cells, fft.next_fast_len(4 * cells, real=True)
     x = step * np.arange(1 - cells, cells)
     inside = np.hypot(x[:, None], x) < 1 - 1e-12
-    # The weights come from a finer transform, so that their images hardly alias.
+    # The weights come from a finer transform, whose periodic images add about a constant.
     squares = (2 * np.sin(np.linspace(0, np.pi, 2 * size + 1) / 2) / step) ** 2
     weights = fft.idctn(np.add.outer(squares, squares) ** (index / 2), type=1)
+    power = 1 + index / 2
+    lattice = 4 * zeta(power) * (zeta(power, 0.25) - zeta(power, 0.75)) / 4**power
+    weights += stable_constant(index, 2) * step**2 * lattice / (4 * size * step) ** (2 + index)
     lags = np.minimum(np.arange(size), size - np.arange(size))
     symbol = fft.rfft2(weights[np.ix_(lags, lags)]).real
 
@@ -51,13 +56,13 @@ def differences(index, cells):
     return cg(matrix, np.ones(count), rtol=1e-4, M=inverse)[0][count // 2]
 
 
-def disc():
+def disc(*indices):
     mesh = pide.Mesh.read("meshes/disc.msh")
 
     def rows():
-        for index in (0.5, 1, 1.5):
+        for index in map(float, indices or (0.5, 1, 1.5)):
             exact, cells = getoor(index), 16
-            while abs(differences(index, cells) / exact - 1) > 1e-3:
+            while abs(differences(index, cells) / exact - 1) > 1e-3 and cells < 500:
                 cells = round(1.25 * cells)
             solve = partial(pide.mean_exit_time, stable(index), mesh, (0, 0))
             calls = {

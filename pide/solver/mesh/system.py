@@ -136,7 +136,7 @@ class MeshSystem:
         if not self._is_smoothed:
             return shares, spread
         # The two degrees smooth the jumps differently, which is all that Iz sees.
-        smoothing = abs(mesh.total(np.vecdot(residual, adjoint @ (up @ down).T).sum()))
+        smoothing = abs(float(mesh.total(np.vecdot(residual, adjoint @ (up @ down).T).sum())))
         self._is_too_smooth = smoothing > min(spread, self.tolerance / (2 * self.safety))
         return shares, max(spread, smoothing)
 

@@ -55,7 +55,8 @@ class Isotropic:
     def rates(self, deviations: Array) -> Array:
         """Of the Gaussians with these deviations on each axis, whose variances are a STEP apart."""
         power = self.index / 2
-        rates = STEP * power / math.gamma(1 - power) * (2 * (self.scale / deviations) ** 2) ** power
+        constant = STEP * power / math.gamma(1 - power) * 2**power * self.scale**self.index
+        rates = constant / deviations**self.index
         if not self.decay:
             return rates
         z, order = np.minimum(self.decay * deviations, _EXTINCT), -1 - self.index
