@@ -203,7 +203,7 @@ def _truncated(
         type1=float(best.trial.errors[0]),
         type2=float(best.trial.errors[1]),
         mean_length=times[:2],
-        truth=Behaviour(*best.trial.confusion[2].tolist(), *times[2:]) if times[2:] else None,  # type: ignore[call-arg]
+        truth=Behaviour(*best.trial.confusion[2].tolist(), *times[2:]) if times[2:] else None,
         wald_length=None,
         accuracy=best.accuracy,
         notes=notes,

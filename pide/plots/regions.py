@@ -1,6 +1,7 @@
 """Where the joint rule stops, with the best rectangle over it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ PIXELS = 400
 SHOWN_TIMES = 0.25, 0.5, 1.0, 1.5, 2.5  # in average times; the last look is shown too
 MARKED_LOOKS = 30
 _COLOURS = {"go on": "white", "00": "#9cc3e0", "01": "#f3d58c", "10": "#a9d6b0", "11": "#e8a39b"}
-_RECTANGLE = {"color": INK, "ls": "--", "lw": 1.1}
+_RECTANGLE: dict[str, Any] = {"color": INK, "ls": "--", "lw": 1.1}
 
 
 def plot_regions(design: JointDesign, path: str | Path | None) -> Figure:
@@ -66,12 +67,13 @@ def _of_pair(design: JointDesign) -> Figure:
     rows = -(-len(pictures) // columns)
     figure = new_figure(max(0.6 + 3.3 * columns, 7.5), 1.3 + 3.1 * rows)
     colours, names = ListedColormap(list(_COLOURS.values())), design.model.names
+    (l1, r1), (l2, r2) = design.rectangle_bounds
     extent = -reach[0], reach[0], -reach[1], reach[1]
     for place, (title, picture) in enumerate(pictures.items(), 1):
         axes = figure.add_subplot(rows, columns, place, title=title, box_aspect=1)
         style = {"cmap": colours, "vmin": UNDECIDED, "vmax": 3, "interpolation": "nearest"}
         axes.imshow(picture, origin="lower", extent=extent, aspect="auto", **style)  # type: ignore[arg-type]
-        axes.add_patch(Rectangle(bounds[:, 0], *np.ptp(bounds, axis=1), fill=False, **_RECTANGLE))  # type: ignore[arg-type]
+        axes.add_patch(Rectangle((l1, l2), r1 - l1, r2 - l2, fill=False, **_RECTANGLE))
         axes.set_xlabel(f"log ratio of {as_text(names[0])}")
         if (place - 1) % columns == 0:
             axes.set_ylabel(f"log ratio of {as_text(names[1])}")
@@ -79,7 +81,7 @@ def _of_pair(design: JointDesign) -> Figure:
         Patch(fc=colour, ec="0.6", label=name if colour == "white" else f"decide {name}")
         for name, colour in _COLOURS.items()
     ]
-    handles.append(Line2D([], [], label="best rectangle", **_RECTANGLE))  # type: ignore[arg-type]
+    handles.append(Line2D([], [], label="best rectangle", **_RECTANGLE))
     figure.legend(handles=handles, loc="outside lower center", ncols=2 * columns + 1, frameon=False)
     figure.suptitle(_title(design))
     return figure

@@ -127,10 +127,10 @@ class PriceSearch:
                 aim += max((odds - _log_odds(targets)).max() + margin, slack) / 2
             wanted = _log_odds(targets * np.exp(-aim))
             step = _step(self.jacobian, odds - wanted, radius)
-            found, length = log_odds(self.logs + step), abs(step).max()
+            found, length = log_odds(self.logs + step), float(abs(step).max())
             closer = np.linalg.norm(found - wanted) / np.linalg.norm(odds - wanted)
             is_short = length < DIFFERENCE[smooth]
-            stalls += is_short and closer > GOOD_PROGRESS
+            stalls += int(is_short and closer > GOOD_PROGRESS)
             if not is_short or (smooth and length > slack):
                 missed = found - odds - self.jacobian @ step
                 self.jacobian = self.jacobian + np.outer(missed, step) / (step @ step)
