@@ -113,7 +113,8 @@ class Layout:
         largest = process.clusters[1].max(initial=0) ** self.stride if self.is_walk else 0.0
         if not self.is_walk and not process.volatility and not process.infinite_activity:
             largest = math.exp(-process.rates[:, 0].min() * self.stride * self.looks.tick)
-        while spacing >= finest and largest < tuning.LARGEST_CLUSTER:
+        least = finest / (tuning.FINER_FOR_NOISE if process.volatility else 1)
+        while spacing >= least and largest < tuning.LARGEST_CLUSTER:
             [stencils] = self._stencils(spacing, 0.0, [self.stride])
             if max(own.weights[1:-1].max(initial=0) for own in stencils) < tuning.LARGEST_WEIGHT:
                 return spacing / finer, True

@@ -5,6 +5,7 @@ SPACING_IN_SPREADS = 0.9  # the standard deviation of the move between two looks
 SPACING_IN_SCALES = 0.5
 FINER_ALONE = 3.0  # one axis can afford so many times the nodes
 ROUGH_NODES = {1: 1200, 2: 220}  # across a window, by the number of axes, where steps cluster
+FINER_FOR_NOISE = 3.0  # so many times those are worth having, to resolve a diffusion
 LARGEST_WEIGHT = 0.42  # a kernel with more than this on one node does not smooth
 LARGEST_CLUSTER = 0.01  # nor does one with more than this at one size
 REFINEMENT = 1.3
