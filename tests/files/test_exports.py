@@ -386,7 +386,8 @@ def test_fit_takes_the_column_of_fortran_numbers(tmp_path):
     rows = [f"{t} {x:.4E}\n".replace("E", "D") for t, x in enumerate(values)]
     (tmp_path / "d.dat").write_text("t x\n" + "".join(rows))
     found = pide.fit(tmp_path / "d.dat", law="none", h1_drift=1, compare=False)
-    assert found.observations.levels[0] == pytest.approx(values)
+    plain = pide.fit(values, law="none", h1_drift=1, compare=False)
+    assert found.model.sensors[0].h0 == plain.model.sensors[0].h0
     assert found.as_dict()["read"] == {
         "time": "t",
         "sensors": [
