@@ -64,6 +64,9 @@ def first_eigenvalue(
 class _EigenLevel(TwoDegrees):
     """The mesh is that of the mean exit time, whose mean under the eigenfunction is about 1/λ."""
 
+    def cause(self) -> str:
+        return f"{super().cause()}, or a strong drift leaves the eigenvalue ill-conditioned"
+
     def _estimate(self, coarse: System) -> tuple[float, float, Any]:
         systems: Any = self.system, coarse
         tolerance = _ARNOLDI_SHARE * self.batch.tolerance

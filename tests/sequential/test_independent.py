@@ -62,3 +62,12 @@ def test_a_lattice_point_that_the_grids_blur_across_a_bound_is_noticed():
     result = pide.evaluate(from_document(model), tolerance=3e-3)
     (errors, _), _ = reference(model, 1e-4)
     assert list(result.error.values()) == close(errors, result.accuracy)
+
+
+def test_jumps_that_are_confused_only_in_multiples():
+    """Eight short jumps look like three long ones. The errors are sums of normal tails."""
+    short, long = ({"law": "fixed", "rate": 1.34, "size": x, "sign": -1} for x in (1.49, 3.9783))
+    model = sampled(0.0566, [-1.02, 0.379], 0.224, short, {"jumps": [long]})
+    result = pide.evaluate(from_document(model))
+    assert result.error["0"] == close(4.4224432e-8, 1e-6)
+    assert result.error["1"] == close(2.0824976e-8, 1e-6)
