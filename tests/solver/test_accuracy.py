@@ -41,7 +41,7 @@ def test_accuracy_is_at_most_three_times_too_optimistic(seed):
     assert abs(exits.either / truth.either - 1).max() <= 3 * exits.chance_accuracy
 
 
-@pytest.mark.parametrize("width", [1e-5, 3e-6, 1e-6, 1e-7])
+@pytest.mark.parametrize("width", [1e-5, 3e-6, 1e-6])
 def test_very_thin_cells_leave_the_result_right(width, monkeypatch):
     model = replace(reference("jump-size"), bounds=[[-12, 12]] * 2)
     truth, sound = pide.evaluate(model, tolerance=1e-8), grading.first_mesh

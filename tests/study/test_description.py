@@ -40,7 +40,7 @@ def test_a_dotted_key_needs_no_quotes(tmp_path):
 
 def test_the_projects_studies_are_valid():
     paths = set(ROOT.glob("studies/*.toml")) - {ROOT / "studies/two-sensors.toml"}
-    assert [len(pide.study.load(path).all_cases) > 5 for path in paths] == [True] * 6
+    assert [len(pide.study.load(path).all_cases) > 5 for path in paths] == [True] * 7
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import pytest
 
 from tests.cases import close, mpiexec
 
+pytestmark = pytest.mark.xdist_group("apart")  # so that the shared run is made once
+
 SCRIPT = Path(__file__).with_name("apart.py")
 CENTRE = 2 * 0.0736713532815  # the mean time of Brownian motion in the unit square
 
