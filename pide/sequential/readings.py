@@ -11,6 +11,7 @@ from pide.errors import InputError
 from pide.numerics import Array
 from pide.results import Result
 from pide.sequential import times as timing
+from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.times import Label, label
 
 SHOWN = 10
@@ -94,14 +95,26 @@ class Read(Result):
         period = f", from {self.first} to {self.last}" if self.rows_used else ""
         lines.append(f"Rows used: {self.rows_used:,}{period}")
         if self.rows_dropped:
-            lines.append(dropped_line(self.rows_dropped))
+            lines.append(_dropped_line(self.rows_dropped))
         return lines
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
 
 
-def dropped_line(count: int) -> str:
+def rows_summary(read: Read | None, dropped: int, missing: int) -> list[str]:
+    """What a run says of its rows. A monitor that is fed by a program has read nothing."""
+    lines = []
+    if read:
+        lines += read.summary()
+    elif dropped:
+        lines.append(_dropped_line(dropped))
+    if missing:
+        lines.append(f"{MISSING_ROWS}: {missing}")
+    return lines
+
+
+def _dropped_line(count: int) -> str:
     return f"Rows dropped (skipped, blank, or in one series only): {count}"
 
 

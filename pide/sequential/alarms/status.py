@@ -6,9 +6,8 @@ from typing import Any
 from pide.results import Result, table
 from pide.sequential.alarms.records import Episode, Misfit
 from pide.sequential.alarms.state import ChartState
-from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.model import Model
-from pide.sequential.readings import Read, dropped_line
+from pide.sequential.readings import Read, rows_summary
 from pide.sequential.rules.rule import ChartRule
 from pide.sequential.times import Label
 
@@ -93,12 +92,7 @@ class ChartStatus(Result):
         ]
         if len(self.misfits) > SHOWN_SENSORS:
             lines.append(f"So do {len(self.misfits) - SHOWN_SENSORS:,} more; --json has them.")
-        if self.read:
-            lines += self.read.summary()
-        elif self.dropped_rows:
-            lines.append(dropped_line(self.dropped_rows))
-        if self.missing_rows:
-            lines.append(f"{MISSING_ROWS}: {self.missing_rows}")
+        lines += rows_summary(self.read, self.dropped_rows, self.missing_rows)
         if self.gaps:
             lines.append(f"Increments across a long gap, left out (see --gaps): {self.gaps}")
         spacing = self.mean_time_between_false_alarms

@@ -5,11 +5,10 @@ from itertools import repeat
 from typing import Any
 
 from pide.results import Result, table
-from pide.sequential.clock import MISSING_ROWS
 from pide.sequential.monitoring.decisions import NEITHER, SensorRun, name_of, sensor_label
 from pide.sequential.monitoring.runner import Runner
 from pide.sequential.monitoring.state import State
-from pide.sequential.readings import Read, dropped_line
+from pide.sequential.readings import Read, rows_summary
 from pide.sequential.times import Label
 
 
@@ -73,12 +72,7 @@ class Status(Result):
             for own in self.sensors
             if own.label == NEITHER
         ]
-        if self.read:
-            lines += self.read.summary()
-        elif self.dropped_rows:
-            lines.append(dropped_line(self.dropped_rows))
-        if self.missing_rows:
-            lines.append(f"{MISSING_ROWS}: {self.missing_rows}")
+        lines += rows_summary(self.read, self.dropped_rows, self.missing_rows)
         return lines
 
 

@@ -109,9 +109,8 @@ class SteppedLevel(Level):
             finer._history[:0] = self._history
             finer._last_in_time = math.inf if pace is self.pace else self._in_time
             return finer
-        trap = None if self.schedule.end else causes.trap(self.schedule.still)
-        if trap:
-            raise SolveError(f"the problem has no single finite solution: {trap}")
+        if not self.schedule.end:
+            causes.refuse_trap(self.schedule.still)
         return None
 
     def cause(self) -> str:

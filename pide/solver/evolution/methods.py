@@ -7,6 +7,7 @@ from pide.solver.problem.problem import Problem
 from pide.solver.problem.timeline import Moment
 from pide.solver.refinement.choice import Solver
 from pide.solver.refinement.level import Batch, Level
+from pide.solver.tensor.methods import box_refusal
 
 _HELD = "a horizon or an obstacle with reflection but no diffusion"
 
@@ -18,11 +19,9 @@ class SteppedOnBox:
 
     def refusal(self, batch: Batch) -> str | None:
         problem = batch.problem
-        if not isinstance(problem.domain, Box):
-            return "a mesh"
-        if problem.reflecting_sides is None:
-            return "a side that reflects only in part"
-        if problem.reflecting_sides.any() and _is_held_at_a_wall(problem):
+        if reason := box_refusal(problem):
+            return reason
+        if np.any(problem.reflecting_sides) and _is_held_at_a_wall(problem):
             return _HELD
         return None
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pide.errors import InputError
+from pide.errors import InputError, SolveError
 from pide.solver.problem.data import spelt
 from pide.solver.problem.problem import Problem
 from pide.solver.refinement.probes import boundary_rays
@@ -42,12 +42,14 @@ def refuse_no_exit(problem: Problem) -> None:
         )
 
 
-def trap(problem: Problem) -> str | None:
-    """Where the process stays for ever, if that can be told from its coefficients."""
+def refuse_trap(problem: Problem) -> None:
+    """Say where the process stays for ever, if that can be told from its coefficients."""
     jumps = any(process.jumps for process in problem.operator.axes)
     if jumps or problem.killing_at(problem.probes).any():
-        return None
-    return _trap_on_line(problem) if problem.dimension == 1 else _trap_in_plane(problem)
+        return
+    trap = _trap_on_line(problem) if problem.dimension == 1 else _trap_in_plane(problem)
+    if trap:
+        raise SolveError(f"the problem has no single finite solution: {trap}")
 
 
 def _trap_on_line(problem: Problem) -> str | None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pide.errors import SolveError
 from pide.numerics import Array
 from pide.solver.refinement import causes
 from pide.solver.refinement.level import Batch, Index, Level, Tiling
@@ -65,9 +64,7 @@ class TwoDegrees(Level):
             finer = self.system.refined(self._shares)
         if finer is not None:
             return type(self)(self.batch, finer, self._scale, self)
-        trap = causes.trap(self.batch.problem)
-        if trap:
-            raise SolveError(f"the problem has no single finite solution: {trap}")
+        causes.refuse_trap(self.batch.problem)
         return None
 
     def cause(self) -> str:

@@ -10,6 +10,7 @@ from pide.solver.problem.clock import Steps
 from pide.solver.problem.clusters import is_marched
 from pide.solver.problem.domain import Box
 from pide.solver.problem.operator import Operator
+from pide.solver.problem.problem import Problem
 from pide.solver.refinement.choice import Solver
 from pide.solver.refinement.level import TIME, Batch, Level, greatest_shares
 from pide.solver.tensor import compression, plan, tuning
@@ -47,6 +48,15 @@ class TensorExits:
         return JointLevel(batch, _fitting(grid, operator), operator)
 
 
+def box_refusal(problem: Problem) -> str | None:
+    """Why the domain is not a box whose sides each absorb or reflect as a whole."""
+    if not isinstance(problem.domain, Box):
+        return "a mesh"
+    if problem.reflecting_sides is None:
+        return "a side that reflects only in part"
+    return None
+
+
 class TensorField:
     """Any data on an interval or a rectangle, at any points: see `system`."""
 
@@ -54,10 +64,8 @@ class TensorField:
 
     def refusal(self, batch: Batch) -> str | None:
         problem = batch.problem
-        if not isinstance(problem.domain, Box):
-            return "a mesh"
-        if problem.reflecting_sides is None:
-            return "a side that reflects only in part"
+        if reason := box_refusal(problem):
+            return reason
         if problem.dimension == 2 and (problem.operator.varying or callable(problem.killing)):
             return "coefficients that vary over a rectangle"
         return None
